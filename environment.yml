@@ -1,0 +1,40 @@
+# The toolchain and every library. Versions are pinned: left free, the solver picks old ones.
+name: tollkeeper
+channels:
+  - conda-forge
+dependencies:
+  - gxx=15.3.0
+  - sysroot_linux-64=2.34
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - mold=2.40.4
+  - libgrpc=1.83.1
+  - libprotobuf=7.35.1
+  - libabseil=20260526.0
+  - libpqxx=8.0.1
+  - postgresql=18.6
+  - libsqlite=3.53.4
+  - libduckdb=1.5.1
+  - libadbc-driver-manager=1.10.0
+  - prometheus-cpp=1.3.0
+  - gtest=1.17.0
+  - gmock=1.17.0
+  - libcurl=8.23.0
+  - aws-sdk-cpp=1.11.833
+  - cpp-httplib=0.43.2
+  - nlohmann_json=3.12.0
+  - tomlplusplus=3.3.0
+  - yaml-cpp=0.8.0
+  - cli11=2.7.2
+  - libhwy=1.4.0
+  - simdutf=8.2.0
+  - fast_float=8.1.0
+  - xxhash=0.8.3
+  - zlib=1.3.2
+  - zstd=1.5.7
+  - snappy=1.2.2
+  - python=3.11
+  - grpcio=1.83.1
+  - protobuf=7.35.1
+  - pytest=9.1.1

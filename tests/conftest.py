@@ -1,0 +1,42 @@
+"""Fixtures for every test that runs the real daemon."""
+
+import contextlib
+import itertools
+import sys
+
+import pytest
+from support.daemon import BUILD, Daemon
+from support.postgres import Postgres
+
+# The stubs that the build generates, as `tollkeeper.v1`.
+sys.path.insert(0, str(BUILD / "python"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request):
+    """Runs a test on both stores. It is the value for a daemon's `store`."""
+    if request.param == "sqlite":
+        return None
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def start_daemon(tmp_path):
+    """Starts daemons, each in a home of its own, and stops them after the test."""
+    numbers = itertools.count()
+    with contextlib.ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(
+            Daemon(tmp_path / f"home-{next(numbers)}", *args, **options)
+        )
+
+
+@pytest.fixture
+def daemon(start_daemon):
+    """A daemon with no settings."""
+    return start_daemon()
