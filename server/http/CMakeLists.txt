@@ -1,0 +1,6 @@
+find_package(CURL REQUIRED)
+
+tollkeeper_library(tollkeeper_http
+  SOURCES client.cc url.cc
+  PUBLIC tollkeeper_core
+  PRIVATE CURL::libcurl)
