@@ -38,6 +38,25 @@ class Upload {
   virtual absl::Status Seal(Version& version, const Expected& expected) = 0;
 };
 
+// Plays the writer and the reader for the backend contract, on a scratch table whose only column is
+// the integer `id`. Used by one thread at a time.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+
+  // Readies an empty table, or one that a first publish will create, and returns its full name.
+  // `name` is a plain lower-case identifier that no table has.
+  virtual absl::StatusOr<std::string> CreateTable(std::string_view name) = 0;
+
+  // Puts rows at the version's ref, as a writer would. After a seal it may fail.
+  virtual absl::Status Write(const Version& version, std::span<const int64_t> ids) = 0;
+
+  // What a reader finds in production, in any order. Nothing, if there is no such table yet.
+  virtual absl::StatusOr<std::vector<int64_t>> ReadPublished(std::string_view table) = 0;
+
+  virtual absl::Status DropTable(std::string_view table) = 0;
+};
+
 // Safe to share between threads. Several daemons may drive one backend, any of them may be killed
 // or paused between any two steps, and so calls for one version can repeat and overlap. The daemon
 // stores a changed `version` only if the call succeeded and no other got there first.
@@ -103,6 +122,10 @@ class Backend {
   // Removes what was staged before `before` by sessions that are not live, and says what it was.
   virtual absl::StatusOr<std::vector<std::string>> Sweep(
       absl::Time before, absl::FunctionRef<bool(std::string_view session_id)> is_live) = 0;
+
+  // Lets the contract run. Without one, the rules that need rows are skipped. It must not outlive
+  // the backend.
+  virtual std::unique_ptr<Sampler> NewSampler() { return nullptr; }
 };
 
 }  // namespace tollkeeper::backends
