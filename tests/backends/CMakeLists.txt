@@ -1,0 +1,5 @@
+tollkeeper_test(backends_test
+  SOURCES files_test.cc
+  DEPS tollkeeper_backend_contract tollkeeper_backend_kinds)
+
+tollkeeper_subdirectories()
