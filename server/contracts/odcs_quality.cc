@@ -9,6 +9,8 @@
 #include "server/contracts/odcs.h"
 #include "server/core/error.h"
 #include "server/core/limits.h"
+#include "server/core/names.h"
+#include "server/lineage/lineage.h"
 
 namespace tollkeeper::contracts::odcs {
 namespace {
@@ -59,7 +61,7 @@ v1::Bounds BoundsOf(const Field& operand, std::string_view op) {
   return bounds;
 }
 
-// `column [NOT] IN (...)`. Strings are compared as text, so that "N/A" fits any column.
+// SQL that is true for a listed value. Strings are compared as text, so that "N/A" fits any column.
 std::string Membership(const ColumnName& column, const std::vector<Field>& items) {
   std::vector<std::string> strings;
   std::vector<std::string> numbers;
@@ -162,7 +164,38 @@ void ReadLibrary(const Rule& rule, const std::optional<v1::Bounds>& bounds, v1::
   rule.field["arguments"].RefuseUnknown();
 }
 
-// Makes the query read the audited rows, whether it uses a placeholder or the table's own name.
+// Makes the table's own name mean the audited rows. On a warehouse it would read production.
+std::string BindTableNames(const Rule& rule, const Field& query, std::string sql) {
+  constexpr std::string_view kRows = "tollkeeper_rows";
+  const std::set<std::string> names = {TableKey(rule.object.contract->table()),
+                                       TableKey(rule.object.name)};
+  // No common table expression can stand in for a dotted name.
+  for (const std::string& name : names) {
+    if (!name.contains('.')) continue;
+    RE2::GlobalReplace(
+        &sql, absl::StrCat(R"((?i)\b(from|join)\s+)", RE2::QuoteMeta(name), R"(($|[^\w.]))"),
+        R"(\1 {table}\2)");
+  }
+  const auto found = lineage::Extract(absl::StrReplaceAll(sql, {{"{table}", kRows}}), {});
+  if (!found.ok()) {
+    query.Fail(absl::StrCat("is not SQL: ", found.status().message()));
+    return sql;
+  }
+  std::set<std::string> aliases;
+  for (const std::string& source : found->sources) {
+    if (names.contains(TableKey(source)) && !source.contains('.')) {
+      aliases.insert(ColumnName::Of(TableKey(source)).sql + " AS (SELECT * FROM {table})");
+    } else if (source != kRows) {
+      query.Fail(absl::StrCat("reads ", Quoted(source), ", and can read only {object}"));
+    }
+  }
+  if (found->sources.empty()) query.Fail("does not read {object}");
+  if (aliases.empty()) return sql;
+  return absl::StrCat("WITH ", absl::StrJoin(aliases, ", "), " SELECT * FROM (", sql,
+                      "\n) AS rule");
+}
+
+// The rule's query, with the standard's placeholders turned into the audit's.
 std::string BoundQuery(const Rule& rule) {
   static const LazyRE2 kTable = {R"("\$?\{(object|table|model)\}"|\$?\{(object|table|model)\})"};
   static const LazyRE2 kColumn = {
@@ -182,23 +215,7 @@ std::string BoundQuery(const Rule& rule) {
   } else if (RE2::PartialMatch(sql, *kColumn)) {
     query.Fail("names a property, but stands on a table");
   }
-  std::vector<std::string> aliases;
-  for (const std::string& name : std::set{absl::AsciiStrToLower(rule.object.contract->table()),
-                                          absl::AsciiStrToLower(rule.object.name)}) {
-    const std::string word = RE2::QuoteMeta(name);
-    if (name.contains('.')) {
-      RE2::GlobalReplace(&sql, absl::StrCat(R"((?i)\b(from|join)\s+)", word, R"(($|[^\w.]))"),
-                         R"(\1 {table}\2)");
-    } else if (RE2::PartialMatch(sql, absl::StrCat(R"((?i)(^|[^\w.{]))", word, R"(($|\W))"))) {
-      aliases.push_back(ColumnName::Of(name).sql + " AS (SELECT * FROM {table})");
-    }
-  }
-  if (!aliases.empty()) {
-    sql =
-        absl::StrCat("WITH ", absl::StrJoin(aliases, ", "), " SELECT * FROM (", sql, "\n) AS rule");
-  }
-  if (!sql.contains("{table}")) query.Fail("does not read this table; call it {object}");
-  return sql;
+  return BindTableNames(rule, query, std::move(sql));
 }
 
 void ReadRule(const Rule& rule, const std::optional<v1::Bounds>& bounds, v1::Check& check) {

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "re2/re2.h"
 #include "server/contracts/node.h"
@@ -14,8 +15,39 @@
 namespace tollkeeper::contracts {
 namespace {
 
+constexpr int kMaxKeyParts = 16;
+
 absl::Status TooDeep(std::string_view file, size_t line) {
   return Error(v1::LIMIT_EXCEEDED, absl::StrCat(file, ":", line, ": this is nested too deeply"));
+}
+
+// Refuses two things outside strings and comments that the library is not safe on: it overflows its
+// stack on a key of endless dots, and reaches unreachable code on some letters beyond ASCII.
+absl::Status CheckBareText(std::string_view text, std::string_view file) {
+  static const LazyRE2 kLongString = {R"re((?s)"""(?:[^\\]|\\.)*?"{3,5}|'''.*?'{3,5})re"};
+  static const LazyRE2 kStringOrComment = {R"("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#.*)"};
+  std::string_view rest = text;
+  const auto line = [&] { return 1 + std::count(text.begin(), text.end() - rest.size(), '\n'); };
+  int dots = 0;
+  while (!rest.empty()) {
+    const char c = rest.front();
+    if (c == '"' || c == '\'' || c == '#') {
+      const bool is_long = rest.starts_with(R"(""")") || rest.starts_with("'''");
+      // The library stops at a string that is not closed.
+      if (!RE2::Consume(&rest, is_long ? *kLongString : *kStringOrComment)) break;
+      continue;
+    }
+    if (!absl::ascii_isascii(c)) {
+      return Error(
+          v1::INVALID_CONTRACT,
+          absl::StrCat(file, ":", line(), ": not TOML: only ASCII may stand outside quotes"),
+          "put the name in straight quotes, and use plain spaces");
+    }
+    if (c == '=' || c == ',' || c == '\n') dots = 0;
+    if (c == '.' && ++dots > kMaxKeyParts) return TooDeep(file, line());
+    rest.remove_prefix(1);
+  }
+  return absl::OkStatus();
 }
 
 // The shortest text that reads back as `value`: what the author wrote, up to 15 digits.
@@ -75,13 +107,7 @@ absl::StatusOr<Node> Convert(const toml::node& from, std::string_view file, int 
 }  // namespace
 
 absl::StatusOr<Node> ParseToml(std::string_view text, std::string_view file) {
-  // The library bounds the nesting of values, but overflows its stack on a key of endless dots.
-  static const LazyRE2 kLongKey = {R"(((?:\. *(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*') *){32}))"};
-  std::string spaced(text);
-  std::ranges::replace(spaced, '\t', ' ');
-  if (std::string_view key; RE2::PartialMatch(spaced, *kLongKey, &key)) {
-    return TooDeep(file, 1 + std::count(std::as_const(spaced).data(), key.data(), '\n'));
-  }
+  ABSL_RETURN_IF_ERROR(CheckBareText(text, file));
   try {
     return Convert(toml::parse(text), file, 0);
   } catch (const toml::parse_error& error) {

@@ -19,6 +19,8 @@ namespace {
 
 // What the tree may take in memory. A few lines of aliases can stand for gigabytes.
 constexpr size_t kMaxTreeBytes = 64 << 20;
+// The library holds back all that is within brackets, at some 250 bytes a token.
+constexpr std::streamoff kMaxReadAhead = 512 << 10;
 // Empty documents are harmless, but on some faulty text the library yields them without end.
 constexpr int kMaxDocuments = 8;
 
@@ -28,6 +30,27 @@ struct Refusal {
   int line;
   std::string message;
   std::string hint;
+};
+
+// The text. It is refused if the library reads too far without yielding a node.
+class Input : public std::stringbuf {
+ public:
+  using std::stringbuf::stringbuf;
+
+  void Yielded() { ahead_ = 0; }
+
+ private:
+  std::streamsize xsgetn(char* out, std::streamsize count) override {
+    ahead_ += count;
+    if (ahead_ > kMaxReadAhead) {
+      throw Refusal{v1::LIMIT_EXCEEDED, 1 + static_cast<int>(std::count(eback(), gptr(), '\n')),
+                    absl::StrCat("one value or pair of brackets holds more than ",
+                                 kMaxReadAhead >> 10, " KiB")};
+    }
+    return std::stringbuf::xsgetn(out, count);
+  }
+
+  std::streamoff ahead_ = 0;
 };
 
 Node::Kind KindOfPlain(std::string_view text) {
@@ -74,6 +97,8 @@ void PairUp(Node& map) {
 
 class TreeBuilder : public YAML::EventHandler {
  public:
+  explicit TreeBuilder(Input& input) : input_(input) {}
+
   Node TakeRoot() { return std::move(root_); }
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override { anchors_.clear(); }
@@ -128,6 +153,7 @@ class TreeBuilder : public YAML::EventHandler {
 
   // Accounts for a subtree that is about to be made at the current depth.
   void Spend(size_t bytes, size_t height, int line) {
+    input_.Yielded();
     spent_ += bytes;
     if (spent_ > kMaxTreeBytes) {
       throw Refusal{v1::LIMIT_EXCEEDED, line, "the file is too large once its aliases are expanded",
@@ -169,6 +195,7 @@ class TreeBuilder : public YAML::EventHandler {
     }
   }
 
+  Input& input_;
   Node root_;
   std::vector<Subtree> open_;
   absl::flat_hash_map<YAML::anchor_t, Subtree> anchors_;
@@ -179,8 +206,9 @@ class TreeBuilder : public YAML::EventHandler {
 
 absl::StatusOr<Node> ParseYaml(std::string_view text, std::string_view file) {
   // Without an end marker, the library lets an unclosed quote swallow the rest of the file.
-  std::istringstream in(absl::StrCat(text, text.ends_with('\n') ? "" : "\n", "...\n"));
-  TreeBuilder builder;
+  Input input(absl::StrCat(text, text.ends_with('\n') ? "" : "\n", "...\n"));
+  std::istream in(&input);
+  TreeBuilder builder(input);
   try {
     YAML::Parser parser(in);
     for (int documents = 0; documents < kMaxDocuments; ++documents) {

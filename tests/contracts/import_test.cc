@@ -1,4 +1,4 @@
-// What dbt tests and ODCS rules become. run_test.cc runs them on data.
+// What dbt tests and ODCS rules become. tests/e2e/test_contracts.py runs them on data.
 #include "tests/contracts/support.h"
 
 namespace tollkeeper::contracts {
@@ -306,7 +306,10 @@ TEST(Odcs, ListsWhatCannotRun) {
        {"metric: nullValues, mustBe: ", R"(nullValues(c): "mustBe" is missing)"},
        {"type: sql, query: 'SELECT 1 FROM {object}'", "sql(c): it has no operator"},
        {"type: sql, query: SELECT count(*) FROM prod.t, mustBe: 0",
-        R"(sql(c): "query" does not)"}});
+        R"(sql(c): "query" reads "prod.t")"},
+       {"query: 'SELECT count(*) FROM {object} JOIN u USING (c)', mustBe: 0",
+        R"(quality(c): "query" reads "u")"},
+       {"query: SELECT 0, mustBe: 0", R"(quality(c): "query" does not read)"}});
   ExpectUnsupported(TableQuality,
                     {{"metric: nullValues, mustBe: 0", "nullValues: this metric"},
                      {"metric: invalidValues, validValues: [a]", "invalidValues: this"}});

@@ -165,8 +165,8 @@ TEST(Manifest, ExplainsOtherSlips) {
       {"[tables.'../x']", ":1: ", ""},
       {"[tables]", "declares no table", ""},
       {"[tables.t]\nchecks = [", ":2: not TOML", ""},
-      {"[tables.café]", ":1: not TOML", ""},
-      {"[tables.t]\nχ = 1", ":2: not TOML", ""},
+      {"[tables.café]", ":1: not TOML", "quotes"},
+      {"[tables.t]\nformat = “csv”", ":2: not TOML", "straight quotes"},
       {"[=]", ":1: not TOML", ""},
   };
   for (const auto& [content, message, hint] : cases) {
@@ -177,7 +177,7 @@ TEST(Manifest, ExplainsOtherSlips) {
 }
 
 constexpr std::string_view kSamples[] = {
-    "# Orders\n[tables.t]\nchecks = [{ expect = '''a\n> 1''' }, { range = 'a', min = 1.5 }]\n",
+    "# Café\n[tables.t]\nchecks = [{ expect = '''a\n> 'é'''' }, { range = 'a', min = 1.5 }]\n",
     "version: 2\nmodels:\n- name: t\n  tests:\n  - dbt_utils.expression_is_true:\n"
     "      expression: |\n        a\n        > 1\n  columns: [{name: a, tests: &x [unique]}]\n",
     "---\napiVersion: v3.1.0\nschema:\n- name: t\n  properties:\n  - name: a\n    required: true\n"
@@ -237,7 +237,8 @@ TEST(AnyFile, RefusesWhatWouldExhaustTheDaemon) {
       {doubling, "once its aliases are expanded"},
       {deepening, "nested too deeply"},
       {copies, "rules come to more than"},
-      {"models: " + Repeated("[", 1'000'000), "nested too deeply"},
+      {"models: " + Repeated("[", 1'000), "nested too deeply"},
+      {"models: " + Repeated("[", 4'000'000), "brackets holds more than 512 KiB"},
       {"[tables" + Repeated(".a", 100'000) + "]", "nested too deeply"},
       {"a = " + Repeated("[", 100) + Repeated("]", 100), "nested too deeply"},
       {WithCheck("not_null = [" + Repeated("'a',", 1001) + "]"), "more than 1000 checks"},
