@@ -1,0 +1,17 @@
+find_package(CLI11 CONFIG REQUIRED)
+
+tollkeeper_library(tollkeeper_commands
+  SOURCES backend_commands.cc check_flags.cc child.cc command.cc completion.cc contract_commands.cc
+          contract_file.cc gate_commands.cc gate_flags.cc interrupt.cc invocation.cc
+          lineage_commands.cc output.cc progress.cc report.cc session_commands.cc signal_commands.cc
+          steps.cc
+  PUBLIC tollkeeper_client
+  PRIVATE utf8_range::utf8_validity)
+
+add_executable(tollkeeper main.cc parser.cc)
+target_link_libraries(tollkeeper PRIVATE
+  tollkeeper_commands tollkeeper_common absl::log_globals absl::log_initialize CLI11::CLI11)
+# Optimising CLI11 would triple its compile time, to parse one command line.
+set_source_files_properties(parser.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cc PROPERTIES
+  COMPILE_DEFINITIONS TOLLKEEPER_VERSION="${PROJECT_VERSION}")
