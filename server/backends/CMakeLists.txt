@@ -1,5 +1,5 @@
 tollkeeper_library(tollkeeper_backends
-  SOURCES backend.cc registry.cc
+  SOURCES backend.cc registry.cc tables.cc
   PUBLIC tollkeeper_base tollkeeper_settings)
 
 # Every built-in kind. Nothing calls a kind by name, so the linker must be told to keep it.

@@ -25,6 +25,12 @@ struct Expected {
   std::string sha256;
 };
 
+// An entry of the version's state, or nothing.
+std::string StateOf(const Version& version, std::string_view key);
+
+// Whether `text` has the form of a session's id, and so is safe in a path or a name.
+bool IsId(std::string_view text);
+
 // Bytes on their way in, in constant memory. Destroying it unsealed discards them.
 class Upload {
  public:

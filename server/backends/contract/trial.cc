@@ -21,15 +21,16 @@ absl::StatusOr<std::string> Trial::NewTable() {
 }
 
 absl::StatusOr<Version*> Trial::Open(const std::string& table, v1::WriteMode mode) {
+  if (mode == v1::WRITE_MODE_UNSPECIFIED) {
+    const absl::StatusOr<Version*> replacing = Open(table, v1::WRITE_MODE_REPLACE);
+    const bool refused = ReasonOf(replacing.status()) == v1::UNSUPPORTED;
+    return refused ? Open(table, v1::WRITE_MODE_APPEND) : replacing;
+  }
   Version version;
   version.set_session_id(RandomId());
   version.set_table(table);
   version.set_format(v1::FORMAT_CSV);
   version.set_mode(mode);
-  if (mode == v1::WRITE_MODE_UNSPECIFIED) {
-    version.set_mode(v1::WRITE_MODE_REPLACE);
-    if (!backend_.TargetOf(version).ok()) version.set_mode(v1::WRITE_MODE_APPEND);
-  }
   ABSL_ASSIGN_OR_RETURN(*version.mutable_target(), backend_.TargetOf(version));
   Version& kept = versions_.emplace_back(std::move(version));
   ABSL_RETURN_IF_ERROR(backend_.Create(kept));

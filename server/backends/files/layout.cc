@@ -59,11 +59,6 @@ bool IsMarker(std::string_view name) {
          name == "_common_metadata" || name == ".DS_Store";
 }
 
-bool IsId(std::string_view text) {
-  return text.size() == kIdDigits &&
-         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
-
 std::optional<std::string_view> SessionOf(std::string_view name) {
   const size_t mark = name.rfind(kMark);
   if (mark == std::string_view::npos) return std::nullopt;
@@ -73,11 +68,6 @@ std::optional<std::string_view> SessionOf(std::string_view name) {
 
 Path SessionFolder(const Path& parent, const Version& version) {
   return parent / absl::StrCat(kMark, version.session_id());
-}
-
-std::string StateOf(const Version& version, std::string_view key) {
-  const auto found = version.state().find(key);
-  return found == version.state().end() ? "" : found->second;
 }
 
 absl::Status Layout::Check(const Version& version) const {

@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "server/backends/backend.h"
 #include "server/backends/files/disk.h"
 #include "server/core/names.h"
 #include "server/core/version.pb.h"
@@ -35,17 +36,11 @@ std::string_view CompressionSuffix(std::string_view head);
 // Whether a file in a folder is a writer's bookkeeping, such as _SUCCESS, and holds no rows.
 bool IsMarker(std::string_view name);
 
-// Whether `text` has the form of RandomId().
-bool IsId(std::string_view text);
-
 // The session that a name in the staging or publish folder belongs to, if any.
 std::optional<std::string_view> SessionOf(std::string_view name);
 
 // A session's own folder in `parent`.
 Path SessionFolder(const Path& parent, const Version& version);
-
-// An entry of the version's state, or nothing.
-std::string StateOf(const Version& version, std::string_view key);
 
 struct Layout {
   // Refuses a version that these folders cannot hold.

@@ -1,0 +1,4 @@
+tollkeeper_library(tollkeeper_backend_passthrough
+  SOURCES passthrough_backend.cc
+  PRIVATE tollkeeper_backend_database)
+tollkeeper_backend_kind(tollkeeper_backend_passthrough)
