@@ -2,9 +2,15 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "server/backends/backend.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends {
+namespace {
+
+constexpr std::string_view kModeKey = "mode";
+
+}  // namespace
 
 absl::StatusOr<v1::WriteMode> ReadMode(const settings::Section& section) {
   ABSL_ASSIGN_OR_RETURN(const std::string mode,
@@ -14,7 +20,14 @@ absl::StatusOr<v1::WriteMode> ReadMode(const settings::Section& section) {
 }
 
 v1::WriteMode ModeOf(const Version& version, v1::WriteMode configured) {
-  return version.mode() == v1::WRITE_MODE_UNSPECIFIED ? configured : version.mode();
+  if (version.mode() != v1::WRITE_MODE_UNSPECIFIED) return version.mode();
+  v1::WriteMode kept = configured;
+  return v1::WriteMode_Parse(StateOf(version, kModeKey), &kept) ? kept : configured;
+}
+
+void KeepMode(Version& version, v1::WriteMode configured) {
+  const v1::WriteMode mode = ModeOf(version, configured);
+  (*version.mutable_state())[kModeKey] = v1::WriteMode_Name(mode);
 }
 
 Target TableTarget(const Version& version, v1::WriteMode configured) {

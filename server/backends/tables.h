@@ -13,6 +13,10 @@ absl::StatusOr<v1::WriteMode> ReadMode(const settings::Section& section);
 // The mode that the session asked for, else `configured`.
 v1::WriteMode ModeOf(const Version& version, v1::WriteMode configured);
 
+// Makes ModeOf() give the same answer for as long as the version lasts, even if the settings
+// change.
+void KeepMode(Version& version, v1::WriteMode configured);
+
 // What a publish in that mode changes.
 Target TableTarget(const Version& version, v1::WriteMode configured);
 

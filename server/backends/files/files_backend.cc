@@ -107,12 +107,12 @@ class FilesBackend : public Backend {
   }
 
   absl::StatusOr<std::unique_ptr<Upload>> StartUpload(const Version& version) override {
-    ABSL_ASSIGN_OR_RETURN(const Path folder, StagedFolder(version));
+    ABSL_ASSIGN_OR_RETURN(const Path folder, FolderToSealIn(version));
     return NewUpload(folder, version, max_upload_);
   }
 
   absl::Status Seal(Version& version, const Expected& expected) override {
-    ABSL_ASSIGN_OR_RETURN(const Path folder, StagedFolder(version));
+    ABSL_ASSIGN_OR_RETURN(const Path folder, FolderToSealIn(version));
     return SealCopy(layout_.Ref(version), folder, version, expected);
   }
 
@@ -226,6 +226,12 @@ class FilesBackend : public Backend {
       return NotShared(absl::StrCat("another replica staged this session, and this one cannot see ",
                                     folder.native()));
     }
+    return folder;
+  }
+
+  // As StagedFolder(), and makes it again if a power cut took it before anything was sealed.
+  absl::StatusOr<Path> FolderToSealIn(const Version& version) const {
+    ABSL_ASSIGN_OR_RETURN(const Path folder, StagedFolder(version));
     ABSL_RETURN_IF_ERROR(MakeFolders(folder));
     return folder;
   }

@@ -21,8 +21,6 @@ namespace tollkeeper::backends::postgres {
 namespace {
 
 constexpr std::string_view kBaseKey = "base";
-// The mode is settled when the session opens, whatever the settings say later.
-constexpr std::string_view kModeKey = "mode";
 constexpr size_t kNameBytes = 63;
 
 struct Options {
@@ -69,11 +67,11 @@ class PostgresBackend : public Backend {
 
   absl::StatusOr<Target> TargetOf(const Version& version) const override {
     ABSL_RETURN_IF_ERROR(Split(version.table()).status());
-    return TableTarget(version, DefaultMode(version));
+    return TableTarget(version, options_.mode);
   }
 
   absl::Status Create(Version& version) override {
-    (*version.mutable_state())[kModeKey] = v1::WriteMode_Name(DefaultMode(version));
+    KeepMode(version, options_.mode);
     ABSL_RETURN_IF_ERROR(
         database_->Transact([&](Transaction& sql) { return staging_.Install(sql, ledger_); }));
     return database_->Transact([&](Transaction& sql) -> absl::Status {
@@ -113,7 +111,7 @@ class PostgresBackend : public Backend {
   }
 
   absl::StatusOr<std::unique_ptr<Source>> Locate(const Version& version) override {
-    ABSL_RETURN_IF_ERROR(CheckHasContext(version, DefaultMode(version)));
+    ABSL_RETURN_IF_ERROR(CheckHasContext(version, options_.mode));
     std::unique_ptr<Source> source;
     ABSL_RETURN_IF_ERROR(database_->Transact([&](Transaction& sql) -> absl::Status {
       ABSL_ASSIGN_OR_RETURN(const Plan plan, PlanOf(sql, version));
@@ -139,7 +137,7 @@ class PostgresBackend : public Backend {
   }
 
   absl::Status Prepare(Version& version) override {
-    ABSL_RETURN_IF_ERROR(CheckHasContext(version, DefaultMode(version)));
+    ABSL_RETURN_IF_ERROR(CheckHasContext(version, options_.mode));
     Ledger::StartAttempt(version);
     // An outage found now leaves the session audited, to be published later.
     return Probe();
@@ -212,11 +210,6 @@ class PostgresBackend : public Backend {
     return Error(v1::INTERNAL, absl::StrCat(Quoted(version.session_id()), " is no session id"));
   }
 
-  v1::WriteMode DefaultMode(const Version& version) const {
-    v1::WriteMode mode = options_.mode;
-    return v1::WriteMode_Parse(StateOf(version, kModeKey), &mode) ? mode : options_.mode;
-  }
-
   // A table has one name only. Under a second one, a writer would escape its contract.
   absl::StatusOr<std::pair<std::string, std::string>> Split(std::string_view table) const {
     const auto invalid = [&](std::string_view why) {
@@ -250,7 +243,7 @@ class PostgresBackend : public Backend {
 
   absl::StatusOr<Plan> PlanOf(Transaction& sql, const Version& version) const {
     ABSL_RETURN_IF_ERROR(CheckId(version));
-    Plan plan{ModeOf(version, DefaultMode(version))};
+    Plan plan{ModeOf(version, options_.mode)};
     ABSL_ASSIGN_OR_RETURN(plan.target, Find(sql, version.table()));
     ABSL_ASSIGN_OR_RETURN(plan.match, plan.target.MatchOf(sql, version.context()));
     if (plan.mode == v1::WRITE_MODE_APPEND) return plan;
