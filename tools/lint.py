@@ -56,7 +56,8 @@ class Tidy:
             return True
         # A file that the build does not compile, such as a fuzz target, borrows the daemon's flags.
         command = self.flags.get(file, self.flags["server/core/names.cc"])
-        flags = command[1 : command.index("-o")]
+        # GCC searches the toolchain's headers unasked, so CMake leaves them out.
+        flags = [*command[1 : command.index("-o")], "-isystem", f"{sys.prefix}/include"]
         run = subprocess.run(
             [self.program, "--quiet", file, "--", *flags], capture_output=True, text=True
         )
