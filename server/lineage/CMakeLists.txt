@@ -1,3 +1,3 @@
 tollkeeper_library(tollkeeper_lineage
   SOURCES definitions.cc diagnostics.cc dialect.cc jinja.cc ledger.cc lexer.cc lineage.cc names.cc
-          query.cc relations.cc script.cc writes.cc)
+          query.cc relations.cc script.cc strays.cc writes.cc)

@@ -22,28 +22,28 @@ size_t ScriptParser::Create(size_t i) {
     if (tokens_.Is(object, "model")) return TableDefinition(object + 1, nullptr);
     if (tokens_.IsAmong(object,
                         {"procedure", "proc", "task", "pipe", "trigger", "rule", "alert"})) {
-      Warn(i, "defines code that runs later, whose tables are not listed");
+      Warn(i, kDefinesCode);
       return RoutineEnd(object);
     }
     if (tokens_.IsAny(object, "schema", "database")) {
       if (const size_t more = tokens_.Find(object, "clone", kCreate); tokens_.Is(more, "clone")) {
-        Warn(i, "copies tables that the script does not name");
+        Warn(i, kCopiesUnnamed);
       }
       return Ignore(object);
     }
     if (tokens_.IsAmong(
             object,
-            {"aggregate",  "cast",      "catalog",    "collation", "connection",  "domain",
-             "extension",  "format",    "group",      "index",     "integration", "language",
-             "location",   "monitor",   "namespace",  "operator",  "policy",      "publication",
-             "role",       "secret",    "sequence",   "server",    "share",       "stage",
-             "statistics", "stream",    "tablespace", "tag",       "type",        "user",
-             "volume",     "warehouse", "widget",     "wrapper"})) {
+            {"aggregate", "cast",       "catalog",   "collation",  "connection",  "domain",
+             "extension", "format",     "group",     "index",      "integration", "language",
+             "location",  "monitor",    "namespace", "operator",   "policy",      "publication",
+             "role",      "secret",     "sequence",  "server",     "share",       "stage",
+             "streamlit", "statistics", "stream",    "tablespace", "tag",         "type",
+             "user",      "volume",     "warehouse", "widget",     "wrapper"})) {
       return Ignore(object);
     }
   }
   if (tokens_.IsStop(i + 1)) names_.Expected("what to create", i + 1);
-  Warn(i, "is an unknown statement, whose tables are not listed");
+  Warn(i, kIsUnknown);
   return tokens_.FindStop(i);
 }
 
@@ -79,10 +79,10 @@ size_t ScriptParser::TableDefinition(size_t i, const Name* recursive_view) {
     if (announced && tokens_.IsStop(i + 1)) names_.Expected("a query", i + 1);
     if (announced &&
         (tokens_.IsAny(i + 1, "execute", '{', ':') || tokens_.text(i + 1).starts_with('$'))) {
-      Warn(i + 1, "runs dynamic SQL, whose tables are not listed");
+      Warn(i + 1, kRunsDynamicSql);
     }
     const bool copies = tokens_.IsAny(i, kLike, "clone") ||
-                        (tokens_.Is(i, kCopy) && dialect_.table_copies) ||
+                        (tokens_.Is(i, kCopy) && !tokens_.IsAny(i + 1, "grants", "tags")) ||
                         (tokens_.Is(i, "of") && tokens_.Is(i - 1, "replica"));
     if (copies && !tokens_.Is(i - 1, kBy)) {
       i = ReadTable(i + 1);
@@ -98,25 +98,24 @@ size_t ScriptParser::Columns(size_t i) {
   for (size_t item = i; !tokens_.IsStop(item); item = tokens_.Find(item + 1, Kind::kComma)) {
     if (tokens_.Is(item + 1, kLike) && tokens_.IsName(item + 2)) ReadTable(item + 2);
   }
-  return queries_.ParseBracket(i, Context::kExpression);
+  return tokens_.Next(i);
 }
 
 // A function whose body is plain SQL reads its tables, as a view does.
 size_t ScriptParser::CreateFunction(size_t i) {
-  const size_t end = RoutineEnd(i);
   const size_t language = tokens_.Find(i, "language");
-  if (tokens_.Is(language, "language") && tokens_.Is(language + 1, "js")) return end;
+  if (tokens_.Is(language, "language") && tokens_.Is(language + 1, "js"))
+    return tokens_.FindStop(i);
 
   const size_t body = tokens_.Find(i, kAs, "return", kBegin);
+  if (tokens_.IsStop(body)) return body;
   if (tokens_.Is(body, kBegin) ||
       tokens_.IsAny(body + 1, Kind::kString, Kind::kQuoted, kBegin, "declare")) {
-    Warn(i, "defines code that runs later, whose tables are not listed");
-    return end;
+    Warn(i, kDefinesCode);
+    return RoutineEnd(i);
   }
-  if (tokens_.IsStop(body)) return body;
   const size_t query = queries_.StartsQuery(body + 2) ? tokens_.Skip(body + 1, kTable) : body + 1;
-  queries_.Parse(query, Context::kQuery);
-  return end;
+  return queries_.Parse(query, Context::kQuery);
 }
 
 // The end of a statement whose body may be a block, with semicolons of its own.
@@ -147,7 +146,7 @@ size_t ScriptParser::Cache(size_t i) {
 
 size_t ScriptParser::Alter(size_t i) {
   if (tokens_.Is(i + 1, "task") && tokens_.Is(tokens_.Find(i, kAs), kAs)) {
-    Warn(i, "defines code that runs later, whose tables are not listed");
+    Warn(i, kDefinesCode);
     return RoutineEnd(i);
   }
   const size_t object = tokens_.IsAny(i + 1, kTable, kView) ? i + 1 : i + 2;

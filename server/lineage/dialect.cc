@@ -34,7 +34,8 @@ constexpr Dialect kSnowflake = {.folding = kUpper,
                                 .statement_pipes = true,
                                 .schema_temporaries = true,
                                 .implicit_recursion = true,
-                                .into_variables = true};
+                                .into_variables = true,
+                                .trailing_commas = true};
 constexpr Dialect kPostgres = {.folding = kLower,
                                .comment_nesting = kAlways,
                                .dollar_tags = true,
@@ -53,7 +54,7 @@ constexpr Dialect kBigQuery = {.hash_comments = true,
                                .triple_quotes = true,
                                .correlated_paths = true,
                                .forward_ctes = true,
-                               .table_copies = true,
+
                                .wildcard_tables = true};
 
 constexpr std::pair<std::string_view, Dialect> kDialects[] = {

@@ -36,7 +36,7 @@ struct Dialect {
   bool implicit_recursion = false;  // RECURSIVE is optional
   bool into_variables = false;      // SELECT ... INTO sets variables
   bool alias_targets = false;       // UPDATE o SET ... FROM orders o
-  bool table_copies = false;        // CREATE TABLE a COPY b
+  bool trailing_commas = false;     // FROM a, b, WHERE
   bool streams = false;             // FROM STREAM orders
   bool wildcard_tables = false;     // FROM logs.events_*
 };

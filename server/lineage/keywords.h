@@ -18,8 +18,8 @@ namespace tollkeeper::lineage {
   X(All) X(Alter) X(Apply) X(Array) X(Begin) X(By) X(Case) X(Copy) X(Create) X(Delete) \
   X(Distinct) X(Drop) X(End) X(Except) X(For) X(Identifier) X(If) X(Insert) X(Lateral) X(Like) \
   X(Limit) X(Map) X(Merge) X(Minus) X(Not) X(Only) X(Overwrite) X(Pivot) X(Qualify) \
-  X(Recursive) X(Returning) X(Set) X(Struct) X(Table) X(Then) X(Truncate) X(Unpivot) X(Update) \
-  X(Values) X(View) X(When) X(Window)
+  X(Recursive) X(Reduce) X(Returning) X(Set) X(Struct) X(Table) X(Then) X(Truncate) X(Unpivot) \
+  X(Update) X(Values) X(View) X(When) X(Window)
 
 enum class Keyword : uint8_t {
   kNone,

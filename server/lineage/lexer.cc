@@ -120,10 +120,6 @@ class Lexer {
       if (prefix == 'r' && dialect_.raw_strings) return Quoted(Kind::kString, end, false);
     }
     if (next == ':' && Has(end, "://")) return Path(at);
-    // $$ can follow a keyword without a space.
-    if (word.size() >= 4 && word[2] == '$' && absl::StartsWithIgnoreCase(word, "as$$")) {
-      return Add(Kind::kWord, at, at + 2, Keyword::kAs);
-    }
     const Keyword keyword = FindKeyword(word);
     const bool name = keyword == Keyword::kNone || IsInPath(at, end);
     return Add(Kind::kWord, at, end, name ? Keyword::kNone : keyword);

@@ -6,16 +6,16 @@
 #include "server/lineage/dialect.h"
 #include "server/lineage/ledger.h"
 #include "server/lineage/lexer.h"
-#include "server/lineage/names.h"
 #include "server/lineage/script.h"
 
 namespace tollkeeper::lineage {
 namespace {
 
 absl::Status CheckDefault(std::string_view what, std::string_view name) {
-  if (name.size() <= kMaxNameBytes && IsPrintable(name)) return absl::OkStatus();
+  constexpr size_t kMaxBytes = 255;
+  if (name.size() <= kMaxBytes && IsPrintable(name)) return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
-      "the default ", what, " must be printable UTF-8 of at most ", kMaxNameBytes, " bytes"));
+      "the default ", what, " must be printable UTF-8 of at most ", kMaxBytes, " bytes"));
 }
 
 }  // namespace

@@ -158,10 +158,10 @@ bool NameReader::AddLiteral(Name& name, size_t open) const {
                       (tokens_.Is(open + 1, kQuoted) && dialect_.double_quoted_strings);
   if (!string || !tokens_.Is(open + 2, kClose)) return false;
   const std::string_view literal = tokens_.text(open + 1);
+  if (literal[0] == '$' && literal[1] != '$') return false;
   const std::string spelling = literal.starts_with("$$")
                                    ? std::string(literal.substr(2, literal.size() - 4))
                                    : Unquote(literal);
-  if (literal[0] == '$' && literal[1] != '$') return false;
   std::string_view rest = absl::StripAsciiWhitespace(spelling);
   while (!rest.empty()) {
     if (rest[0] == '"' || rest[0] == '`') {
@@ -182,6 +182,9 @@ bool NameReader::AddLiteral(Name& name, size_t open) const {
 }
 
 void NameReader::AddPart(Name& name, std::string_view part, bool quoted) const {
+  // A name that is too long will be refused, so the rest of it is not worth copying.
+  if (name.text.size() > kMaxNameBytes) return;
+  part = part.substr(0, kMaxNameBytes + 1);
   if (name.parts++ > 0) {
     name.text += '.';
     name.key += '.';
@@ -194,7 +197,6 @@ void NameReader::AddPart(Name& name, std::string_view part, bool quoted) const {
   }
 }
 
-// The placeholders of engines, shells and drivers: $t, ${t}, {t}, :t, @t, &t, %s, <% t %> and ?.
 bool NameReader::StartsVariable(size_t i) const {
   if (tokens_.Is(i, kWord)) return tokens_.text(i)[0] == '$';
   // After a name, @ is Delta's time travel or a database link.

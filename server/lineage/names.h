@@ -47,6 +47,9 @@ class NameReader {
   // The key of the one word or quoted name at `i`.
   std::string Key(size_t i) const;
 
+  // Whether a placeholder starts at `i`: $t, ${t}, {t}, :t, @t, &t, %s, <% t %> or ?.
+  bool StartsVariable(size_t i) const;
+
   // Whether `name` is a table. Refuses a missing or malformed name, and warns of a variable.
   bool Accept(const Name& name) const;
   // Refuses the script because token `i` is not `wanted`.
@@ -56,7 +59,6 @@ class NameReader {
   bool ReadPart(Name& name) const;
   bool AddLiteral(Name& name, size_t open) const;
   void AddPart(Name& name, std::string_view part, bool quoted) const;
-  bool StartsVariable(size_t i) const;
   bool IsFile(const Name& name) const;
 
   const Tokens& tokens_;

@@ -1,6 +1,8 @@
 // The walk over a query: its clauses, its CTEs and the scope of its names.
 #include "server/lineage/query.h"
 
+#include "server/lineage/strays.h"
+
 namespace tollkeeper::lineage {
 
 using enum Keyword;
@@ -18,6 +20,10 @@ size_t QueryParser::Parse(size_t i, Context context) {
     i = next;
   }
   if (level.awaits_set) names_.Expected("SET", i);
+  if (level.awaits_using && level.verb == kMerge) names_.Expected("USING", i);
+  if (level.select_list > 0 && !level.has_from) {
+    WarnOfStray(FindStrayInSelectList(tokens_, level.select_list, i));
+  }
   // The aliases of a join in brackets belong to the query around it.
   if (context != Context::kJoin || level.is_query) EndSelect(level);
   if (context == Context::kStatement) EndChange();
@@ -84,23 +90,35 @@ size_t QueryParser::Step(size_t i, Level& level) {
     case Kind::kWord:
       return tokens_.Is(i, kNone) ? i + 1 : OnKeyword(i, level);
     case Kind::kOpen:
+      if (tokens_.Is(i, '{') && level.clause == Clause::kStart &&
+          level.context != Context::kExpression && !tokens_.Is(i - 1, Kind::kSymbol) &&
+          !tokens_.Is(i - 2, Kind::kSymbol)) {
+        diagnostics_.Warn(tokens_.offset(i), tokens_.text(i, tokens_.Next(i) - 1),
+                          "stands for a query that is known only when the script runs");
+      }
       correlated_.push_back(i);
       return tokens_.Next(i);
     case Kind::kComma:
-      if (level.clause == Clause::kFrom && level.type_depth == 0) return Relation(i + 1, level);
-      break;
-    case Kind::kSymbol:
-      if (tokens_.Is(i, ';')) names_.Expected("a closing bracket", i);
-      if (tokens_.Is(i, '>') && level.type_depth > 0) --level.type_depth;
-      if (tokens_.Is(i, '|') && tokens_.Is(i + 1, '>') && tokens_.Is(i + 2, Kind::kWord)) {
-        level.clause = Clause::kOther;
-        level.has_from = true;
-        // The pipe operators DROP, SET and CALL are not statements, but INSERT is.
-        if (tokens_.Is(i + 2, kInsert)) return Insert(i + 2, level);
+      if (level.clause != Clause::kFrom || level.type_depth > 0) return i + 1;
+      if (dialect_.trailing_commas &&
+          (tokens_.IsStop(i + 1) || tokens_.Is(i + 1, kWhere) || tokens_.Is(i + 2, kBy))) {
+        return i + 1;
       }
-      break;
+      return Relation(i + 1, level);
+    case Kind::kSymbol:
+      return OnSymbol(i, level);
     default:
-      break;
+      return i + 1;
+  }
+}
+
+size_t QueryParser::OnSymbol(size_t i, Level& level) {
+  if (tokens_.Is(i, ';')) names_.Expected("a closing bracket", i);
+  if (tokens_.Is(i, '>') && level.type_depth > 0) --level.type_depth;
+  if (tokens_.Is(i, '|') && tokens_.Is(i + 1, '>') && tokens_.Is(i + 2, Kind::kWord)) {
+    level.clause = Clause::kOther;
+    level.has_from = true;
+    if (tokens_.Is(i + 2, kInsert)) return Insert(i + 2, level);
   }
   return i + 1;
 }
@@ -113,6 +131,7 @@ size_t QueryParser::OnKeyword(size_t i, Level& level) {
     case kSelect:
       if (tokens_.Is(i + 1, Kind::kEnd)) names_.Expected("a select list", i + 1);
       level.clause = Clause::kSelectList;
+      level.select_list = i + 1;
       level.is_query = true;
       return i + 1;
     case kFrom:
@@ -120,17 +139,17 @@ size_t QueryParser::OnKeyword(size_t i, Level& level) {
     case kWith:
       return OnWith(i, level);
     case kJoin:
-      return level.has_from && level.clause != Clause::kSelectList ? Relation(i + 1, level) : i + 1;
+      if (!level.has_from || level.clause == Clause::kSelectList) return i + 1;
+      // DuckDB's JOIN BY (TYPE mark) t
+      return Relation(tokens_.Is(i + 1, kBy) ? tokens_.Next(i + 2) : i + 1, level);
     case kApply:
       return in_from && tokens_.IsAny(i - 1, "cross", "outer") ? Relation(i + 1, level) : i + 1;
     case kUsing:
-      if (!level.awaits_using || level.clause == Clause::kOther) return i + 1;
-      level.awaits_using = false;
-      return Relation(i + 1, level);
+      return level.awaits_using && level.clause != Clause::kOther ? Relation(i + 1, level) : i + 1;
     case kInto:
-      return level.is_query && !at_start && !tokens_.Is(i - 1, kAs) ? SelectInto(i + 1) : i + 1;
+      return level.clause == Clause::kSelectList ? SelectInto(i + 1) : i + 1;
     case kTable:
-      return at_start || tokens_.Is(i - 1, '>') ? TableArgument(i) : i + 1;
+      return IsTableArgument(i, level) ? TableArgument(i) : i + 1;
     case kPivot:
     case kUnpivot:  // DuckDB's statements.
       if (!at_start || level.context == Context::kExpression || !StartsQuery(i)) return i + 1;
@@ -162,7 +181,7 @@ size_t QueryParser::OnKeyword(size_t i, Level& level) {
           !tokens_.Is(i + 3, Kind::kDot)) {
         ++level.type_depth;
       }
-      return i + 1;
+      break;
     case kSet:
       if (level.awaits_set) {
         level.awaits_set = false;
@@ -185,9 +204,8 @@ size_t QueryParser::OnKeyword(size_t i, Level& level) {
     level.clause = Clause::kOther;
   }
   // In "SELECT a, delete FROM t" the word is a column.
-  const bool column =
-      tokens_.IsAny(i - 1, kSelect, kDistinct, Kind::kComma, Kind::kSymbol, kThen) ||
-      (level.clause == Clause::kSelectList && tokens_.Is(i, kDelete));
+  const bool column = level.clause == Clause::kSelectList &&
+                      (tokens_.Is(i, kDelete) || tokens_.IsAny(i - 1, kSelect, Kind::kComma));
   return !column && StartsAnotherStatement(i) ? i : i + 1;
 }
 
@@ -286,6 +304,9 @@ bool QueryParser::EndsFromClause(size_t i) const {
     case kReturning:
     case kSet:
       return !tokens_.IsAny(i + 1, Kind::kComma, kOn, '=') && !tokens_.IsAny(i - 1, kAs, '=');
+    case kMap:
+    case kReduce:  // Hive's MAP a, b USING 'script'
+      return tokens_.IsName(i + 1) && tokens_.IsAny(i + 2, Kind::kComma, Kind::kDot, kUsing);
     case kWindow:
       return tokens_.Is(i + 2, kAs);
     case kLateral:

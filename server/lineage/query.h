@@ -61,12 +61,14 @@ class QueryParser {
   struct Level {
     Context context;
     Clause clause = Clause::kStart;
-    bool is_query = false;      // It has had a SELECT, or the head of a statement.
-    bool has_from = false;      // So JOIN is a keyword.
-    bool from_first = false;    // So INSERT continues it, as in Hive.
-    bool awaits_using = false;  // In DELETE and MERGE.
-    bool awaits_set = false;    // In UPDATE.
-    size_t type_depth = 0;      // Within STRUCT<...>, commas bring no table.
+    Keyword verb = Keyword::kNone;  // UPDATE, DELETE or MERGE.
+    bool is_query = false;          // It has had a SELECT, or the head of a statement.
+    bool has_from = false;          // So JOIN is a keyword.
+    bool from_first = false;        // So INSERT continues it, as in Hive.
+    bool awaits_using = false;      // In DELETE and MERGE.
+    bool awaits_set = false;        // In UPDATE.
+    size_t select_list = 0;         // Where the last one began.
+    size_t type_depth = 0;          // Within STRUCT<...>, commas bring no table.
     // The sizes of the stacks below when it began.
     size_t ctes, aliases, correlated, derived;
   };
@@ -80,6 +82,7 @@ class QueryParser {
   // query.cc
   size_t Step(size_t i, Level& level);
   size_t OnKeyword(size_t i, Level& level);
+  size_t OnSymbol(size_t i, Level& level);
   size_t OnFrom(size_t i, Level& level);
   size_t OnWith(size_t i, Level& level);
   std::optional<Cte> FindCte(size_t i) const;
@@ -92,10 +95,12 @@ class QueryParser {
   size_t Relation(size_t i, Level& level);
   size_t BracketedRelation(size_t i);
   size_t NamedRelation(size_t i);
+  bool IsTableArgument(size_t i, const Level& level) const;
   size_t TableArgument(size_t i);
   size_t InlineRows(size_t i);
   size_t Alias(size_t i, const Name* table);
   void Read(const Name& name);
+  void WarnOfStray(std::optional<size_t> i);
 
   // writes.cc
   size_t Insert(size_t i, Level& level);

@@ -1,5 +1,6 @@
 // The items of a FROM clause.
 #include "server/lineage/query.h"
+#include "server/lineage/strays.h"
 
 namespace tollkeeper::lineage {
 
@@ -9,6 +10,7 @@ using enum Keyword;
 size_t QueryParser::Relation(size_t i, Level& level) {
   level.clause = Clause::kFrom;
   level.has_from = true;
+  level.awaits_using = false;
   level.type_depth = 0;
   // DuckDB's "alias: table"
   if (tokens_.IsName(i) && tokens_.Is(i + 1, ':') && !tokens_.Touches(i + 2)) i += 2;
@@ -35,7 +37,7 @@ size_t QueryParser::Relation(size_t i, Level& level) {
   if (tokens_.Is(i, "rows") && tokens_.Is(i + 1, kFrom) && tokens_.Is(i + 2, '(')) return i + 2;
   // Redshift's UNPIVOT o.attributes AS value AT name
   if (tokens_.Is(i, kUnpivot) && tokens_.Is(i + 2, Kind::kDot)) return i + 1;
-  if (tokens_.Is(i + 1, kBy)) {
+  if (tokens_.Is(i + 1, kBy) || (tokens_.Is(i, kLimit) && tokens_.Is(i + 1, Kind::kNumber))) {
     names_.Expected("a table name", i);
     return i + 1;
   }
@@ -45,8 +47,13 @@ size_t QueryParser::Relation(size_t i, Level& level) {
 size_t QueryParser::BracketedRelation(size_t i) {
   if (StartsQuery(i + 1)) {
     derived_.push_back(i);
-  } else if (!tokens_.IsAmong(i + 1, {"describe", "show", "summarize"}) ||
-             tokens_.IsAny(i + 2, Kind::kDot, Kind::kClose, kJoin)) {
+  } else if (tokens_.IsAny(i + 1, "describe", "show", "summarize") &&
+             !tokens_.IsAny(i + 2, Kind::kDot, Kind::kClose, kJoin)) {
+    if (tokens_.Is(i + 1, "summarize")) {
+      diagnostics_.Warn(tokens_.offset(i + 1), tokens_.text(i + 1),
+                        "reads tables that are not listed");
+    }
+  } else {
     ParseBracket(i, Context::kJoin);
   }
   return tokens_.Next(i);
@@ -56,10 +63,11 @@ size_t QueryParser::NamedRelation(size_t i) {
   const Name name = names_.Read(i);
   if (name.form == Name::Form::kTable && tokens_.Is(name.end, '(') &&
       !tokens_.Is(name.end + 1, "nolock")) {
-    if (tokens_.IsAmong(name.end - 1, {"external_query", "dblink", "query", "query_table",
-                                       "table_changes", "openquery", "crosstab", "to_query",
-                                       "postgres_query", "remote_query", "table_query"})) {
-      diagnostics_.Warn(name.offset, name.text, "takes its tables from a string");
+    if (tokens_.IsAmong(name.end - 1,
+                        {"external_query", "dblink", "query", "query_table", "table_changes",
+                         "openquery", "crosstab", "to_query", "postgres_query", "remote_query",
+                         "table_query", "semantic_view"})) {
+      diagnostics_.Warn(name.offset, name.text, "reads tables that are not listed");
     }
     correlated_.push_back(name.end);
     return Alias(tokens_.Next(name.end), nullptr);
@@ -71,7 +79,20 @@ size_t QueryParser::NamedRelation(size_t i) {
   } else {
     Read(name);
   }
+  WarnOfStray(FindStrayAfterTable(tokens_, name.end));
   return Alias(name.end, &name);
+}
+
+// Some dialects let a column be called "table".
+bool QueryParser::IsTableArgument(size_t i, const Level& level) const {
+  if (level.clause == Clause::kStart && (level.is_query || level.context != Context::kExpression)) {
+    return true;
+  }
+  return (level.clause == Clause::kStart ? tokens_.IsAny(i - 1, '(', Kind::kComma, '>')
+                                         : tokens_.Is(i - 1, '>')) &&
+         (tokens_.Is(i + 2, Kind::kDot) ||
+          !tokens_.IsAmong(i + 1, {"is", "in", "not", "between", "like", "ilike", "and", "or",
+                                   "asc", "desc", "then", "string", "varchar", "text"}));
 }
 
 // TABLE t as a query or an argument, and TABLE(t), TABLE('t') or TABLE(function(...)).
@@ -116,10 +137,7 @@ size_t QueryParser::Alias(size_t i, const Name* table) {
   const size_t alias = announced ? i + 1 : i;
   if (dialect_.correlated_paths) {
     const bool named = tokens_.IsName(alias);
-    const bool certain =
-        announced || (named && tokens_.Is(alias, kNone) && !tokens_.Is(alias + 1, kBy) &&
-                      !tokens_.IsAmong(alias, {"left", "right", "full", "inner", "cross", "natural",
-                                               "tablesample"}));
+    const bool certain = announced || (named && !FollowsTable(tokens_, alias));
     if (named) aliases_.Push(names_.Key(alias), 0);
     if (table && !certain) aliases_.Push(table->key.substr(table->key.rfind('.') + 1), 0);
   }
@@ -133,6 +151,12 @@ void QueryParser::Read(const Name& name) {
                                             aliases_.Hides(names_.Key(name.begin), 0) &&
                                             tokens_.Is(name.begin + 1, Kind::kDot);
   if (!hidden) ledger_.Read(name);
+}
+
+void QueryParser::WarnOfStray(std::optional<size_t> i) {
+  if (!i) return;
+  diagnostics_.Warn(tokens_.offset(*i), tokens_.text(*i, *i + 1),
+                    "was not understood, and may hide a table");
 }
 
 }  // namespace tollkeeper::lineage

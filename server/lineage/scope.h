@@ -1,7 +1,6 @@
 // Names that hide tables for a while: those of CTEs, and aliases.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <limits>
 #include <string>
@@ -19,8 +18,7 @@ class Scope {
   // Declares `key` for token `from` and those after it.
   void Push(std::string key, size_t from) {
     size_t& start = starts_.try_emplace(key, kNever).first->second;
-    shadowed_.emplace_back(std::move(key), start);
-    start = std::min(start, from);
+    if (from < start) shadowed_.emplace_back(std::move(key), std::exchange(start, from));
   }
 
   bool Hides(std::string_view key, size_t token) const {

@@ -16,20 +16,16 @@ void ScriptParser::Parse() {
     i = std::max(Statement(i), tokens_.Next(i));
     ledger_.EndStatement();
   }
-  if (saw_sql_) return;
-  if (first_unknown_) {
-    names_.Expected("a SQL statement", *first_unknown_);
-  } else {
-    diagnostics_.Refuse("the SQL is empty: it has no statement");
-  }
+  if (!saw_sql_) diagnostics_.Refuse("the SQL is empty: it has no statement");
 }
 
 size_t ScriptParser::Statement(size_t i) {
   std::optional<size_t> end = DataStatement(i);
   if (!end) end = ControlFlow(i);
   if (!end) end = OtherStatement(i);
-  if (!end) return Unknown(i);
+  if (!end) end = Unknown(i);
   saw_sql_ = true;
+  saw_declare_ |= tokens_.Is(i, "declare");
   return *end;
 }
 
@@ -127,12 +123,12 @@ std::optional<size_t> ScriptParser::OtherStatement(size_t i) {
     return Ignore(i + 1);
   }
   if (tokens_.IsAny(i, "execute", "exec", "unload")) {
-    Warn(i, "runs dynamic SQL, whose tables are not listed");
+    Warn(i, kRunsDynamicSql);
     return Scan(i + 1);
   }
   if (tokens_.Is(i, "call") ||
       (tokens_.Is(i, "do") && tokens_.IsAny(i + 1, Kind::kString, "language"))) {
-    Warn(i, "runs a procedure, whose tables are not listed");
+    Warn(i, kRunsProcedure);
     return Scan(i + 1);
   }
   if (tokens_.Is(i, Kind::kCommand)) {
@@ -146,20 +142,27 @@ std::optional<size_t> ScriptParser::OtherStatement(size_t i) {
   return std::nullopt;
 }
 
-// Among known statements this is SQL that is new to us. Alone, it is most likely not SQL at all.
+// SQL that is new to us gets a warning, and text that does not look like SQL is refused.
 size_t ScriptParser::Unknown(size_t i) {
-  if (!first_unknown_) first_unknown_ = i;
-  saw_sql_ |= tokens_.Is(i, Kind::kWord) &&
-              (tokens_.IsAmong(i + 1, {"table", "view", "into", "database", "schema"}) ||
-               tokens_.IsAmong(i, {"import", "export", "restore", "summarize", "convert", "upsert",
-                                   "generate", "apply", "sync", "rename"}));
-  Warn(i, "is an unknown statement, whose tables are not listed");
+  const bool has_verb =
+      tokens_.Is(i, Kind::kWord) &&
+      (tokens_.IsAmong(i + 1, {"table", "view", "into", "database", "schema"}) ||
+       tokens_.IsAmong(i, {"apply",   "backup",     "cancel",    "compute", "connect",  "convert",
+                           "dfs",     "export",     "flush",     "force",   "generate", "go",
+                           "import",  "invalidate", "kill",      "print",   "reload",   "rename",
+                           "restore", "source",     "summarize", "sync",    "unlock",   "upsert"}));
+  // Procedural code, placeholders and commands for a client take too many forms to list.
+  const bool in_script = block_depth_ > 0 || saw_declare_ ||
+                         (saw_sql_ && (!tokens_.Is(i, kNone) || tokens_.Is(i, Kind::kSymbol))) ||
+                         (saw_sql_ && names_.StartsVariable(i)) || tokens_.Is(i, '!');
+  if (!has_verb && !in_script) names_.Expected("a SQL statement", i);
+  Warn(i, kIsUnknown);
   return tokens_.FindStop(i);
 }
 
 size_t ScriptParser::With(size_t i) {
   if (tokens_.Is(i + 2, kAs) && tokens_.Is(i + 3, "procedure")) {
-    Warn(i, "runs a procedure, whose tables are not listed");
+    Warn(i, kRunsProcedure);
     return RoutineEnd(i);
   }
   // Trino's WITH FUNCTION and WITH SESSION come before a query.
@@ -184,7 +187,7 @@ size_t ScriptParser::Copy(size_t i) {
   if (tokens_.Is(i + 1, '(')) return Ignore(queries_.ParseBracket(i + 1, Context::kStatement));
   if (tokens_.Is(i + 1, "files") && tokens_.Is(i + 2, kInto)) return Scan(i + 3);
   if (tokens_.Is(i + 1, kFrom)) {
-    Warn(i, "copies tables that the script does not name");
+    Warn(i, kCopiesUnnamed);
     return Ignore(i + 1);
   }
   const bool into = tokens_.Is(i + 1, kInto);
@@ -244,15 +247,16 @@ size_t ScriptParser::Condition(size_t i) {
 
 // The other BEGIN starts a transaction.
 bool ScriptParser::OpensBlock(size_t i) const {
-  return tokens_.Is(i, "begin") && !tokens_.IsStop(i + 1) &&
+  return tokens_.Is(i, "begin") && !tokens_.Is(i - 1, Kind::kDot) && !tokens_.IsStop(i + 1) &&
          !tokens_.IsAmong(i + 1, {"transaction", "tran", "work", "isolation", "read", "name",
                                   "deferrable", "deferred", "immediate", "exclusive"});
 }
 
 size_t ScriptParser::Ignore(size_t i) const {
-  while (!tokens_.IsStop(i) && !tokens_.Is(i, kSelect) && !queries_.StartsCtes(i) &&
-         !queries_.StartsAnotherStatement(i)) {
-    i = tokens_.Next(i);
+  for (; !tokens_.IsStop(i); i = tokens_.Next(i)) {
+    const bool privilege = tokens_.IsAny(i - 1, kFor, "grant", Kind::kComma);
+    if (tokens_.Is(i, kSelect) && !privilege) break;
+    if (queries_.StartsCtes(i) || queries_.StartsAnotherStatement(i)) break;
   }
   return i;
 }

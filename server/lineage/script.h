@@ -30,6 +30,17 @@ class ScriptParser {
   void Parse();
 
  private:
+  // How warnings end.
+  static constexpr std::string_view kDefinesCode =
+      "defines code that runs later, whose tables are not listed";
+  static constexpr std::string_view kRunsDynamicSql =
+      "runs dynamic SQL, whose tables are not listed";
+  static constexpr std::string_view kRunsProcedure =
+      "runs a procedure, whose tables are not listed";
+  static constexpr std::string_view kCopiesUnnamed = "copies tables that the script does not name";
+  static constexpr std::string_view kIsUnknown =
+      "is an unknown statement, whose tables are not listed";
+
   // script.cc
   size_t Statement(size_t i);
   std::optional<size_t> DataStatement(size_t i);
@@ -70,7 +81,7 @@ class ScriptParser {
   QueryParser queries_;
 
   bool saw_sql_ = false;
-  std::optional<size_t> first_unknown_;
+  bool saw_declare_ = false;
   size_t block_depth_ = 0;
 };
 

@@ -51,15 +51,13 @@ size_t QueryParser::Change(size_t i, Level& level) {
 
   Name name = names_.Read(i);
   i = Alias(name.end, &name);
+  level.verb = verb;
   level.is_query = true;
   level.has_from = true;
   level.awaits_set = verb == kUpdate;
   level.awaits_using = verb != kUpdate;
   // A DELETE may have a FROM of its own, and MySQL's UPDATE joins before SET.
   level.clause = verb == kDelete ? Clause::kSelectList : Clause::kFrom;
-  if (verb == kMerge && !tokens_.Is(tokens_.Find(i, kUsing), kUsing)) {
-    names_.Expected("USING", tokens_.FindStop(i));
-  }
   if (const size_t next = tokens_.IsName(i) ? i + 1 : i;
       bare_delete && !tokens_.IsStop(next) && !tokens_.IsAny(next, kWhere, kFrom, kUsing)) {
     names_.Expected("WHERE", next);
