@@ -33,12 +33,13 @@ size_t ScriptParser::Create(size_t i) {
     }
     if (tokens_.IsAmong(
             object,
-            {"aggregate", "cast",       "catalog",   "collation",  "connection",  "domain",
-             "extension", "format",     "group",     "index",      "integration", "language",
-             "location",  "monitor",    "namespace", "operator",   "policy",      "publication",
-             "role",      "secret",     "sequence",  "server",     "share",       "stage",
-             "streamlit", "statistics", "stream",    "tablespace", "tag",         "type",
-             "user",      "volume",     "warehouse", "widget",     "wrapper"})) {
+            {"aggregate",   "cast",      "catalog",   "collation",  "connection", "conversion",
+             "domain",      "extension", "format",    "group",      "index",      "integration",
+             "language",    "location",  "monitor",   "namespace",  "operator",   "policy",
+             "publication", "role",      "search",    "secret",     "sequence",   "server",
+             "share",       "stage",     "streamlit", "statistics", "stream",     "tablespace",
+             "tag",         "type",      "user",      "volume",     "warehouse",  "widget",
+             "wrapper"})) {
       return Ignore(object);
     }
   }
@@ -68,10 +69,7 @@ size_t ScriptParser::CreateTable(size_t i, size_t object) {
 size_t ScriptParser::TableDefinition(size_t i, const Name* recursive_view) {
   while (!tokens_.IsStop(i) && !queries_.StartsAnotherStatement(i) && diagnostics_.ok()) {
     const bool announced = tokens_.Is(i, kAs);
-    // WITH TAG (...) AS (...) has the shape of a CTE.
-    if (announced ? queries_.StartsQuery(i + 1) || tokens_.Is(i + 1, '(')
-                  : tokens_.Is(i, kSelect) || (queries_.StartsCtes(i) && !tokens_.Is(i + 2, '(')) ||
-                        (tokens_.Is(i, '(') && tokens_.IsAny(i + 1, kSelect, kWith))) {
+    if (announced ? queries_.StartsQuery(i + 1) || tokens_.Is(i + 1, '(') : StartsBareQuery(i)) {
       if (announced) ++i;
       return recursive_view ? queries_.ParseRecursive(i, *recursive_view)
                             : queries_.Parse(i, Context::kQuery);
@@ -93,6 +91,15 @@ size_t ScriptParser::TableDefinition(size_t i, const Name* recursive_view) {
   return i;
 }
 
+// Spark and MySQL do without the AS before a new table's query.
+bool ScriptParser::StartsBareQuery(size_t i) const {
+  while (tokens_.Is(i, '(')) ++i;
+  // WITH TAG (key = 'value') AS (...) has the shape of a CTE.
+  return tokens_.Is(i, kSelect) ||
+         (queries_.StartsCtes(i) &&
+          (!tokens_.Is(i + 2, '(') || tokens_.IsAny(i + 4, Kind::kComma, Kind::kClose)));
+}
+
 // A list of columns, among which LIKE copies those of another table.
 size_t ScriptParser::Columns(size_t i) {
   for (size_t item = i; !tokens_.IsStop(item); item = tokens_.Find(item + 1, Kind::kComma)) {
@@ -103,15 +110,13 @@ size_t ScriptParser::Columns(size_t i) {
 
 // A function whose body is plain SQL reads its tables, as a view does.
 size_t ScriptParser::CreateFunction(size_t i) {
-  const size_t language = tokens_.Find(i, "language");
-  if (tokens_.Is(language, "language") && tokens_.Is(language + 1, "js"))
-    return tokens_.FindStop(i);
-
   const size_t body = tokens_.Find(i, kAs, "return", kBegin);
   if (tokens_.IsStop(body)) return body;
   if (tokens_.Is(body, kBegin) ||
       tokens_.IsAny(body + 1, Kind::kString, Kind::kQuoted, kBegin, "declare")) {
-    Warn(i, kDefinesCode);
+    // JavaScript in BigQuery cannot reach a table.
+    const size_t language = tokens_.Find(i, "language");
+    if (tokens_.IsStop(language) || !tokens_.Is(language + 1, "js")) Warn(i, kDefinesCode);
     return RoutineEnd(i);
   }
   const size_t query = queries_.StartsQuery(body + 2) ? tokens_.Skip(body + 1, kTable) : body + 1;

@@ -47,12 +47,16 @@ constexpr Dialect kRedshift = {.comment_nesting = kIfClosed,
                                .psql = true,
                                .hash_temporaries = true,
                                .correlated_paths = true};
-constexpr Dialect kDuckDb = {.comment_nesting = kAlways, .dollar_tags = true, .quoted_files = true};
+constexpr Dialect kDuckDb = {.comment_nesting = kAlways,
+                             .dollar_tags = true,
+                             .quoted_files = true,
+                             .statement_subqueries = true};
 constexpr Dialect kBigQuery = {.hash_comments = true,
                                .backslash_escapes = true,
                                .double_quoted_strings = true,
                                .triple_quotes = true,
                                .correlated_paths = true,
+                               .implicit_aliases = true,
                                .forward_ctes = true,
 
                                .wildcard_tables = true};

@@ -28,17 +28,19 @@ struct Dialect {
   bool stages = false;                 // @stage/path
   bool statement_pipes = false;        // statement ->> statement
 
-  bool hash_temporaries = false;    // #scratch is a temporary table
-  bool schema_temporaries = false;  // a temporary table lives in the current schema
-  bool quoted_files = false;        // FROM "trips.parquet"
-  bool correlated_paths = false;    // FROM orders o, o.items
-  bool forward_ctes = false;        // WITH RECURSIVE shows every CTE to every other
-  bool implicit_recursion = false;  // RECURSIVE is optional
-  bool into_variables = false;      // SELECT ... INTO sets variables
-  bool alias_targets = false;       // UPDATE o SET ... FROM orders o
-  bool trailing_commas = false;     // FROM a, b, WHERE
-  bool streams = false;             // FROM STREAM orders
-  bool wildcard_tables = false;     // FROM logs.events_*
+  bool hash_temporaries = false;      // #scratch is a temporary table
+  bool schema_temporaries = false;    // a temporary table lives in the current schema
+  bool quoted_files = false;          // FROM "trips.parquet"
+  bool statement_subqueries = false;  // FROM (PIVOT t ON ...), FROM (DESCRIBE t)
+  bool correlated_paths = false;      // FROM orders o, o.items
+  bool implicit_aliases = false;      // FROM shop.orders, orders.items
+  bool forward_ctes = false;          // WITH RECURSIVE shows every CTE to every other
+  bool implicit_recursion = false;    // RECURSIVE is optional
+  bool into_variables = false;        // SELECT ... INTO sets variables
+  bool alias_targets = false;         // UPDATE o SET ... FROM orders o
+  bool trailing_commas = false;       // FROM a, b, WHERE
+  bool streams = false;               // FROM STREAM orders
+  bool wildcard_tables = false;       // FROM logs.events_*
 };
 
 // InvalidArgument, with the known names, if there is no such dialect.

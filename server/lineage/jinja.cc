@@ -40,12 +40,14 @@ bool IsExpression(std::string_view tag, std::string_view rest) {
 
 bool IsStatement(std::string_view tag, std::string_view rest) {
   if (tag.starts_with('-') || tag.starts_with('+')) tag.remove_prefix(1);
+  const bool padded = tag.starts_with(' ') && tag.ends_with(" %");
   tag = absl::StripLeadingAsciiWhitespace(tag);
   constexpr std::string_view kTags[] = {"if",    "elif", "else",    "end",     "for",  "set",
                                         "macro", "call", "include", "import",  "from", "raw",
                                         "block", "with", "filter",  "extends", "do"};
   return rest.starts_with('}') && tag.ends_with('%') &&
-         std::ranges::any_of(kTags, [&](std::string_view name) { return tag.starts_with(name); });
+         (padded ||
+          std::ranges::any_of(kTags, [&](std::string_view name) { return tag.starts_with(name); }));
 }
 
 bool IsComment(std::string_view tag, std::string_view rest) {

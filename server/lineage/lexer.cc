@@ -45,7 +45,7 @@ class Lexer {
       : sql_(sql), dialect_(dialect), diagnostics_(diagnostics) {}
 
   Tokens Run() && {
-    tokens_.reserve(sql_.size() / 4 + 1);
+    tokens_.reserve(sql_.size() / 2 + 1);
     size_t at = 0;
     while (at < sql_.size()) {
       if (at >= command_end_) {

@@ -15,9 +15,12 @@ using enum Kind;
 bool ConsumeQuoted(std::string_view& text, std::string& out) {
   const char quote = text[0];
   for (size_t i = 1; i < text.size(); ++i) {
-    if (text[i] == quote && (++i == text.size() || text[i] != quote)) {
-      text.remove_prefix(i);
-      return true;
+    if (text[i] == quote) {
+      ++i;  // A doubled quote stands for one.
+      if (i == text.size() || text[i] != quote) {
+        text.remove_prefix(i);
+        return true;
+      }
     }
     out += text[i];
   }

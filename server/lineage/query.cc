@@ -47,9 +47,8 @@ size_t QueryParser::ParseBracket(size_t i, Context context) {
 
 bool QueryParser::StartsQuery(size_t i) const {
   return tokens_.IsAny(i, kSelect, kWith, kFrom, kValues) ||
-         (tokens_.IsAny(i, kTable, kPivot, kUnpivot) &&
-          (tokens_.IsName(i + 1) || tokens_.Is(i + 1, Kind::kString))) ||
-         (tokens_.IsAny(i, kPivot, kUnpivot) && tokens_.Is(i + 1, '('));
+         (tokens_.Is(i, kTable) && tokens_.IsName(i + 1)) ||
+         (dialect_.statement_subqueries && tokens_.IsAny(i, kPivot, kUnpivot));
 }
 
 bool QueryParser::StartsCtes(size_t i) const {
@@ -151,8 +150,15 @@ size_t QueryParser::OnKeyword(size_t i, Level& level) {
     case kTable:
       return IsTableArgument(i, level) ? TableArgument(i) : i + 1;
     case kPivot:
-    case kUnpivot:  // DuckDB's statements.
-      if (!at_start || level.context == Context::kExpression || !StartsQuery(i)) return i + 1;
+    case kUnpivot:
+      if (in_from && tokens_.Is(i + 1, '(')) {
+        correlated_.push_back(i + 1);
+        return Alias(tokens_.Next(i + 1), nullptr);
+      }
+      // DuckDB's statements of the same names.
+      if (!at_start || level.context == Context::kExpression || !(may_write || StartsQuery(i))) {
+        return i + 1;
+      }
       i = Relation(i + 1, level);
       level.clause = Clause::kOther;
       return i;
@@ -213,7 +219,10 @@ size_t QueryParser::OnFrom(size_t i, Level& level) {
   const bool comparison = tokens_.Is(i - 1, kDistinct) && tokens_.IsAny(i - 2, "is", kNot);
   const bool nth_value = tokens_.Is(i - 1, Kind::kClose) && tokens_.IsAny(i + 1, "first", "last") &&
                          tokens_.IsAny(i + 2, "over", "ignore", "respect");
-  if (comparison || nth_value) return i + 1;
+  // Spark lets a column be called "from".
+  const bool column = tokens_.IsAny(i - 1, kSelect, kDistinct, kWhen, Kind::kComma) &&
+                      tokens_.IsAny(i + 1, Kind::kComma, kAs, kFrom, '=');
+  if (comparison || nth_value || column) return i + 1;
   if (level.clause == Clause::kStart && (level.is_query || level.context != Context::kExpression)) {
     level.from_first = level.context == Context::kStatement;
   } else if (level.clause != Clause::kSelectList) {
@@ -302,8 +311,9 @@ bool QueryParser::EndsFromClause(size_t i) const {
     case kLimit:
     case kQualify:
     case kReturning:
-    case kSet:
-      return !tokens_.IsAny(i + 1, Kind::kComma, kOn, '=') && !tokens_.IsAny(i - 1, kAs, '=');
+      // Not where it is an alias, or a column in a join's condition.
+      return !tokens_.IsAny(i + 1, Kind::kComma, kOn, kUsing) &&
+             !tokens_.IsAny(i - 1, Kind::kSymbol, kOn, kNot, kWhen, kThen, "and", "or", "else");
     case kMap:
     case kReduce:  // Hive's MAP a, b USING 'script'
       return tokens_.IsName(i + 1) && tokens_.IsAny(i + 2, Kind::kComma, Kind::kDot, kUsing);
@@ -328,9 +338,11 @@ void QueryParser::EndSelect(const Level& level) {
   for (size_t n = level.correlated; n < correlated_.size() && diagnostics_.ok(); ++n) {
     const size_t open = correlated_[n];
     // The FROM of TRIM(FROM x) starts no query.
-    const bool query = tokens_.Is(open, '(') && tokens_.IsAny(open + 1, kFrom, kPivot, kUnpivot) &&
+    const bool query = tokens_.Is(open, '(') && StartsQuery(open + 1) &&
+                       tokens_.IsAny(open + 1, kFrom, kPivot, kUnpivot) &&
                        !tokens_.IsAny(open - 1, "trim", "substring") &&
-                       !tokens_.IsAny(open + 2, Kind::kComma, Kind::kClose, '(');
+                       (tokens_.IsName(open + 2) || tokens_.IsAny(open + 2, Kind::kString, '(')) &&
+                       !tokens_.IsAny(open + 2, "is", "in", kNot, kLike);
     ParseBracket(open, query ? Context::kQuery : Context::kExpression);
   }
   correlated_.resize(level.correlated);

@@ -94,7 +94,7 @@ class QueryParser {
   // relations.cc
   size_t Relation(size_t i, Level& level);
   size_t BracketedRelation(size_t i);
-  size_t NamedRelation(size_t i);
+  size_t NamedRelation(size_t i, const Level& level);
   bool IsTableArgument(size_t i, const Level& level) const;
   size_t TableArgument(size_t i);
   size_t InlineRows(size_t i);

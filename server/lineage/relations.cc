@@ -41,14 +41,16 @@ size_t QueryParser::Relation(size_t i, Level& level) {
     names_.Expected("a table name", i);
     return i + 1;
   }
-  return NamedRelation(i);
+  if (tokens_.IsAny(i, "current_date", "current_timestamp")) return Alias(i + 1, nullptr);
+  return NamedRelation(i, level);
 }
 
 size_t QueryParser::BracketedRelation(size_t i) {
   if (StartsQuery(i + 1)) {
     derived_.push_back(i);
-  } else if (tokens_.IsAny(i + 1, "describe", "show", "summarize") &&
-             !tokens_.IsAny(i + 2, Kind::kDot, Kind::kClose, kJoin)) {
+  } else if (dialect_.statement_subqueries &&
+             tokens_.IsAny(i + 1, "describe", "show", "summarize") &&
+             !tokens_.Is(i + 2, Kind::kDot)) {
     if (tokens_.Is(i + 1, "summarize")) {
       diagnostics_.Warn(tokens_.offset(i + 1), tokens_.text(i + 1),
                         "reads tables that are not listed");
@@ -59,7 +61,7 @@ size_t QueryParser::BracketedRelation(size_t i) {
   return tokens_.Next(i);
 }
 
-size_t QueryParser::NamedRelation(size_t i) {
+size_t QueryParser::NamedRelation(size_t i, const Level& level) {
   const Name name = names_.Read(i);
   if (name.form == Name::Form::kTable && tokens_.Is(name.end, '(') &&
       !tokens_.Is(name.end + 1, "nolock")) {
@@ -73,9 +75,9 @@ size_t QueryParser::NamedRelation(size_t i) {
     return Alias(tokens_.Next(name.end), nullptr);
   }
   const size_t alias = tokens_.Skip(name.end, kAs);
-  if (target_ && name.form == Name::Form::kTable && tokens_.IsName(alias) &&
+  if (target_ && level.verb != kNone && tokens_.IsName(alias) &&
       names_.Key(alias) == target_->key) {
-    target_ = name;
+    target_ = names_.Accept(name) ? std::optional(name) : std::nullopt;
   } else {
     Read(name);
   }
@@ -139,7 +141,9 @@ size_t QueryParser::Alias(size_t i, const Name* table) {
     const bool named = tokens_.IsName(alias);
     const bool certain = announced || (named && !FollowsTable(tokens_, alias));
     if (named) aliases_.Push(names_.Key(alias), 0);
-    if (table && !certain) aliases_.Push(table->key.substr(table->key.rfind('.') + 1), 0);
+    if (table && !certain && dialect_.implicit_aliases) {
+      aliases_.Push(table->key.substr(table->key.rfind('.') + 1), 0);
+    }
   }
   return announced ? alias + 1 : i;
 }

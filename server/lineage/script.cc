@@ -127,7 +127,7 @@ std::optional<size_t> ScriptParser::OtherStatement(size_t i) {
     return Scan(i + 1);
   }
   if (tokens_.Is(i, "call") ||
-      (tokens_.Is(i, "do") && tokens_.IsAny(i + 1, Kind::kString, "language"))) {
+      (tokens_.Is(i, "do") && tokens_.IsAny(i + 1, Kind::kString, ':', "language"))) {
     Warn(i, kRunsProcedure);
     return Scan(i + 1);
   }

@@ -65,6 +65,7 @@ class ScriptParser {
   size_t Create(size_t i);
   size_t CreateTable(size_t i, size_t object);
   size_t TableDefinition(size_t i, const Name* recursive_view);
+  bool StartsBareQuery(size_t i) const;
   size_t Columns(size_t i);
   size_t CreateFunction(size_t i);
   size_t RoutineEnd(size_t i) const;
