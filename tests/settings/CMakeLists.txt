@@ -1,0 +1,1 @@
+tollkeeper_test(settings_test SOURCES settings_test.cc DEPS tollkeeper_settings)
