@@ -1,0 +1,7 @@
+find_package(libpqxx CONFIG REQUIRED)
+find_package(SQLite3 REQUIRED)
+
+tollkeeper_library(tollkeeper_store
+  SOURCES log.cc postgres.cc request.cc sqlite.cc store.cc transaction.cc
+  PUBLIC tollkeeper_base tollkeeper_rules
+  PRIVATE libpqxx::pqxx SQLite3::SQLite3)
