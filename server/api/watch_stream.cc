@@ -1,0 +1,105 @@
+#include "server/api/watch_stream.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "absl/time/clock.h"
+#include "server/core/error.h"
+#include "server/signals/feed.h"
+
+namespace tollkeeper::api {
+namespace {
+
+constexpr absl::Duration kHeartbeatInterval = absl::Seconds(15);
+
+// Goes round: read a batch, write it out, wait for more. It does one of these at a time.
+class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse> {
+ public:
+  WatchStream(const Wiring& wiring, grpc::CallbackServerContext& context,
+              const v1::WatchRequest& request)
+      : wiring_(wiring), request_(request), call_(wiring.calls.Begin(request)) {
+    Refill(wiring.calls.Admit(context, request).status());
+  }
+
+ private:
+  static absl::Status Gone() { return Error(v1::CANCELLED, "the caller went away"); }
+
+  void Refill(const absl::Status& status) {
+    if (!status.ok()) return Finish(call_.End(status));
+    wiring_.calls.Run(Lane::kBlocking, [this] {
+      const absl::Status read = Read();
+      read.ok() ? Continue() : Finish(call_.End(read));
+    });
+  }
+
+  absl::Status Read() {
+    store::Store& store = wiring_.parts.store;
+    const bool first = !cursor_;
+    if (first) {
+      ABSL_ASSIGN_OR_RETURN(cursor_,
+                            request_.has_after() ? request_.after() : signals::NewestCursor(store));
+    }
+    const v1::Cursor start = *cursor_;
+    ABSL_ASSIGN_OR_RETURN(unsent_, signals::ReadFeed(store, *cursor_, request_.table_prefix()));
+    std::ranges::reverse(unsent_);
+    if (first || (unsent_.empty() && absl::Now() >= heartbeat_due_)) {
+      const bool ahead = !unsent_.empty();
+      *unsent_.emplace_back().mutable_cursor() = ahead ? start : *cursor_;
+    }
+    return absl::OkStatus();
+  }
+
+  void Continue() {
+    if (!unsent_.empty()) {
+      message_ = std::move(unsent_.back());
+      unsent_.pop_back();
+      heartbeat_due_ = absl::Now() + kHeartbeatInterval;
+      return StartWrite(&message_);
+    }
+    std::unique_lock lock(mutex_);
+    if (cancelled_) {
+      lock.unlock();
+      return Finish(call_.End(Gone()));
+    }
+    const auto done = [this](const absl::Status& status) {
+      // The call must not end while Continue() still holds its mutex.
+      std::unique_lock{mutex_}.unlock();
+      Refill(status);
+    };
+    ticket_ =
+        wiring_.waiters.Park(signals::MakeFeedWaiter(*cursor_, done), heartbeat_due_ - absl::Now());
+  }
+
+  void OnWriteDone(bool ok) override { ok ? Continue() : Finish(call_.End(Gone())); }
+
+  void OnCancel() override {
+    const std::scoped_lock lock(mutex_);
+    cancelled_ = true;
+    wiring_.waiters.Cancel(ticket_);
+  }
+
+  void OnDone() override { delete this; }
+
+  const Wiring wiring_;
+  const v1::WatchRequest& request_;
+  const Call call_;
+  std::optional<v1::Cursor> cursor_;
+  // Last first.
+  std::vector<v1::WatchResponse> unsent_;
+  v1::WatchResponse message_;
+  absl::Time heartbeat_due_;
+
+  std::mutex mutex_;
+  bool cancelled_ = false;
+  signals::Waiters::Ticket ticket_ = 0;
+};
+
+}  // namespace
+
+grpc::ServerWriteReactor<v1::WatchResponse>* ServeWatch(const Wiring& wiring,
+                                                        grpc::CallbackServerContext& context,
+                                                        const v1::WatchRequest& request) {
+  return new WatchStream(wiring, context, request);
+}
+
+}  // namespace tollkeeper::api
