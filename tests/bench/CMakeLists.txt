@@ -1,0 +1,1 @@
+tollkeeper_subdirectories()
