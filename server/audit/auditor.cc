@@ -1,0 +1,170 @@
+#include "server/audit/auditor.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <map>
+#include <ranges>
+#include <thread>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "server/audit/scope.h"
+#include "server/audit/verdict.h"
+#include "server/core/error.h"
+#include "server/core/text.h"
+
+namespace tollkeeper::audit {
+namespace {
+
+constexpr std::string_view kFolderPrefix = "audit-";
+constexpr size_t kLeastMemory = 32 << 20;
+constexpr size_t kLargestBlock = 64 << 20;
+constexpr absl::Duration kProbeTime = absl::Seconds(10);
+
+absl::StatusOr<Resources> ReadResources(const settings::Section& section) {
+  Resources resources;
+  ABSL_ASSIGN_OR_RETURN(
+      resources.threads,
+      section.Integer("threads", std::max(std::thread::hardware_concurrency(), 1U)));
+  ABSL_ASSIGN_OR_RETURN(resources.memory_bytes,
+                        section.Bytes("memory_limit", resources.memory_bytes));
+  ABSL_ASSIGN_OR_RETURN(resources.block_bytes, section.Bytes("block_size", resources.block_bytes));
+  ABSL_ASSIGN_OR_RETURN(resources.fast_path, section.Bool("fast_path", resources.fast_path));
+  if (resources.memory_bytes < kLeastMemory) {
+    return section.Invalid("memory_limit", "must be at least 32MiB");
+  }
+  if (resources.block_bytes > kLargestBlock) {
+    return section.Invalid("block_size", "must be at most 64MiB");
+  }
+  // DuckDB cannot spill with less than this for each thread.
+  resources.threads = std::min<size_t>(resources.threads, resources.memory_bytes / kLeastMemory);
+  return resources;
+}
+
+v1::Scope ScopeOf(const v1::Check& check) {
+  if (check.scope() != v1::SCOPE_UNSPECIFIED) return check.scope();
+  return check.has_unique() || check.has_primary_key() ? v1::SCOPE_TARGET : v1::SCOPE_WRITTEN;
+}
+
+void AddNotes(const std::vector<std::string>& notes, v1::Report& report) {
+  for (const std::string& note : notes) {
+    if (!std::ranges::contains(report.notes(), note)) report.add_notes(AsUtf8(note));
+  }
+}
+
+class LocalAuditor : public Auditor {
+ public:
+  LocalAuditor(Resources resources, std::filesystem::path scratch, EngineMap engines)
+      : resources_(resources), scratch_(std::move(scratch)), engines_(std::move(engines)) {}
+
+  absl::StatusOr<v1::Report> Run(const Job& job) override {
+    for (const v1::Check& check : job.checks) ABSL_RETURN_IF_ERROR(Validate(check));
+    ABSL_RETURN_IF_ERROR(Validate(job.read_options));
+    if (!job.engine.empty()) {
+      ABSL_RETURN_IF_ERROR(FindEngine(engines_, job.engine).status());
+    }
+    Control control(job.stop, job.deadline, job.progress);
+    v1::Report report;
+    ABSL_RETURN_IF_ERROR(InWorkspace(control, job.samples, [&](const Workspace& workspace) {
+      return Audit(job, workspace, report);
+    }));
+    control.Step(1);
+    control.Advance(1);
+    return report;
+  }
+
+  std::vector<std::string> Engines() const override {
+    return std::ranges::to<std::vector>(std::views::keys(engines_));
+  }
+
+  absl::Status Probe(std::string_view name) override {
+    ABSL_ASSIGN_OR_RETURN(Engine * engine, FindEngine(engines_, name));
+    Control control({}, absl::Now() + kProbeTime, {});
+    return InWorkspace(control, true, [&](const Workspace& workspace) -> absl::Status {
+      ABSL_ASSIGN_OR_RETURN(const auto connection, engine->Connect(workspace));
+      return connection->Query("SELECT 1").status();
+    });
+  }
+
+ private:
+  absl::Status InWorkspace(Control& control, bool samples,
+                           absl::FunctionRef<absl::Status(const Workspace&)> work) const {
+    ABSL_RETURN_IF_ERROR(control.Check());
+    std::error_code ignored;
+    std::filesystem::create_directories(scratch_, ignored);
+    std::string folder = scratch_ / absl::StrCat(kFolderPrefix, "XXXXXX");
+    if (mkdtemp(folder.data()) == nullptr) {
+      return ErrnoError(errno, absl::StrCat("cannot create a folder in ", scratch_.native()));
+    }
+    const absl::Cleanup remove = [&] { std::filesystem::remove_all(folder, ignored); };
+    return work({resources_, control, folder, samples});
+  }
+
+  absl::Status Audit(const Job& job, const Workspace& workspace, v1::Report& report) const {
+    // The written rows are always counted.
+    const v1::Scope written = job.source->Resolve(v1::SCOPE_WRITTEN);
+    std::map<v1::Scope, std::vector<const v1::Check*>> scopes = {{written, {}}};
+    int window = 0;
+    for (const v1::Check& check : job.checks) {
+      scopes[job.source->Resolve(ScopeOf(check))].push_back(&check);
+      window = std::max(window, HistoryNeeded(check));
+      report.add_results();
+    }
+    std::vector<v1::Report> history;
+    if (window > 0 && job.history) {
+      ABSL_ASSIGN_OR_RETURN(history, job.history(window));
+    }
+    for (const auto& [scope, checks] : scopes) {
+      ABSL_ASSIGN_OR_RETURN(const ScopeReport found,
+                            AuditScope(job, scope, checks, engines_, workspace));
+      for (size_t i = 0; i < checks.size(); ++i) {
+        v1::CheckResult& result = *report.mutable_results(checks[i] - job.checks.data());
+        result = Judge(*checks[i], found.findings[i], job.now, history);
+        result.set_scope(scope);
+      }
+      if (scope == written) {
+        report.set_counted(found.rows.has_value());
+        report.set_row_count(found.rows.value_or(0));
+      }
+      if (report.columns().empty()) {
+        report.mutable_columns()->Assign(found.columns.begin(), found.columns.end());
+      }
+      AddNotes(found.notes, report);
+    }
+    AddNotes(job.source->Notes(), report);
+    return absl::OkStatus();
+  }
+
+  const Resources resources_;
+  const std::filesystem::path scratch_;
+  const EngineMap engines_;
+};
+
+// What a killed daemon left behind. Daemons can share a home, so only what is old.
+void RemoveLeftovers(const std::filesystem::path& scratch) {
+  const auto cutoff = std::filesystem::file_time_type::clock::now() - std::chrono::days(1);
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(scratch, error), end; entry != end;
+       entry.increment(error)) {
+    if (entry->path().filename().native().starts_with(kFolderPrefix) &&
+        entry->last_write_time(error) < cutoff) {
+      std::filesystem::remove_all(entry->path(), error);
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Auditor>> Auditor::Open(settings::Settings& settings,
+                                                       const std::filesystem::path& scratch) {
+  ABSL_ASSIGN_OR_RETURN(const Resources resources, ReadResources(settings["audit"]));
+  ABSL_ASSIGN_OR_RETURN(EngineMap engines, OpenEngines(settings["connections"]));
+  RemoveLeftovers(scratch);
+  return std::make_unique<LocalAuditor>(resources, std::filesystem::absolute(scratch),
+                                        std::move(engines));
+}
+
+}  // namespace tollkeeper::audit

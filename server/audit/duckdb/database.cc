@@ -1,0 +1,249 @@
+#include "server/audit/duckdb/database.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "server/audit/duckdb/syntax_tree.h"
+#include "server/base/periodic.h"
+#include "server/core/error.h"
+#include "server/core/text.h"
+
+namespace tollkeeper::audit {
+namespace {
+
+using Result = Owned<duckdb_result, duckdb_destroy_result>;
+
+constexpr absl::Duration kWatchPause = absl::Milliseconds(25);
+constexpr size_t kMessageBytes = 600;
+
+// Takes a string that DuckDB allocated.
+std::string Taken(const char* text) {
+  std::string copy = text == nullptr ? "" : text;
+  duckdb_free(const_cast<char*>(text));
+  return copy;
+}
+
+v1::ColumnType TypeOf(duckdb_logical_type type) {
+  switch (duckdb_get_type_id(type)) {
+    case DUCKDB_TYPE_BOOLEAN:
+      return v1::COLUMN_TYPE_BOOLEAN;
+    case DUCKDB_TYPE_TINYINT:
+    case DUCKDB_TYPE_SMALLINT:
+    case DUCKDB_TYPE_INTEGER:
+    case DUCKDB_TYPE_BIGINT:
+    case DUCKDB_TYPE_HUGEINT:
+    case DUCKDB_TYPE_UTINYINT:
+    case DUCKDB_TYPE_USMALLINT:
+    case DUCKDB_TYPE_UINTEGER:
+    case DUCKDB_TYPE_UBIGINT:
+    case DUCKDB_TYPE_UHUGEINT:
+      return v1::COLUMN_TYPE_INTEGER;
+    case DUCKDB_TYPE_DECIMAL:
+      return duckdb_decimal_scale(type) == 0 ? v1::COLUMN_TYPE_INTEGER : v1::COLUMN_TYPE_NUMBER;
+    case DUCKDB_TYPE_FLOAT:
+    case DUCKDB_TYPE_DOUBLE:
+      return v1::COLUMN_TYPE_NUMBER;
+    case DUCKDB_TYPE_DATE:
+      return v1::COLUMN_TYPE_DATE;
+    case DUCKDB_TYPE_TIMESTAMP:
+    case DUCKDB_TYPE_TIMESTAMP_S:
+    case DUCKDB_TYPE_TIMESTAMP_MS:
+    case DUCKDB_TYPE_TIMESTAMP_NS:
+    case DUCKDB_TYPE_TIMESTAMP_TZ:
+      return v1::COLUMN_TYPE_TIMESTAMP;
+    case DUCKDB_TYPE_VARCHAR:
+    case DUCKDB_TYPE_ENUM:
+    case DUCKDB_TYPE_UUID:
+      return v1::COLUMN_TYPE_TEXT;
+    case DUCKDB_TYPE_SQLNULL:
+      return v1::COLUMN_TYPE_UNSPECIFIED;
+    default:
+      return v1::COLUMN_TYPE_OTHER;
+  }
+}
+
+void AddFields(const std::vector<std::string>& path, duckdb_logical_type type,
+               std::vector<Field>& fields) {
+  const duckdb_type id = duckdb_get_type_id(type);
+  fields.push_back({path, TypeOf(type), id == DUCKDB_TYPE_FLOAT || id == DUCKDB_TYPE_DOUBLE});
+  if (id != DUCKDB_TYPE_STRUCT) return;
+  for (idx_t i = 0; i < duckdb_struct_type_child_count(type); ++i) {
+    std::vector<std::string> child = path;
+    child.push_back(Taken(duckdb_struct_type_child_name(type, i)));
+    AddFields(child, OwnedType(duckdb_struct_type_child_type(type, i)).handle, fields);
+  }
+}
+
+void AddRows(duckdb_data_chunk chunk, std::vector<TextRow>& rows) {
+  for (idx_t row = 0; row < duckdb_data_chunk_get_size(chunk); ++row) {
+    TextRow& values = rows.emplace_back(duckdb_data_chunk_get_column_count(chunk));
+    for (size_t column = 0; column < values.size(); ++column) {
+      duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, column);
+      if (!duckdb_validity_row_is_valid(duckdb_vector_get_validity(vector), row)) continue;
+      duckdb_string_t* text = static_cast<duckdb_string_t*>(duckdb_vector_get_data(vector)) + row;
+      values[column].emplace(duckdb_string_t_data(text), duckdb_string_t_length(*text));
+    }
+  }
+}
+
+void CallHashFunction(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
+  const auto data = [&](idx_t i) {
+    return duckdb_vector_get_data(duckdb_data_chunk_get_vector(input, i));
+  };
+  (*static_cast<DuckDb::HashFunction*>(duckdb_scalar_function_get_extra_info(info)))(
+      {static_cast<const uint64_t*>(data(0)), duckdb_data_chunk_get_size(input)},
+      static_cast<const int64_t*>(data(1)), static_cast<bool*>(duckdb_vector_get_data(output)));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<DuckDb>> DuckDb::Open(
+    const std::vector<std::filesystem::path>& files, const Workspace& workspace,
+    const std::filesystem::path& database) {
+  std::unique_ptr<DuckDb> self(new DuckDb(workspace));
+  self->files_ = files;
+  // The rest of the limit is for the hashes of keys, and for what DuckDB does not count.
+  const size_t memory = workspace.resources.memory_bytes / 10 * 6;
+  const std::pair<const char*, std::string> options[] = {
+      {"threads", absl::StrCat(workspace.resources.threads)},
+      {"memory_limit", absl::StrCat(memory, "B")},
+      {"temp_directory", workspace.scratch / "spill"},
+      {"access_mode", database.empty() ? "READ_WRITE" : "READ_ONLY"},
+      {"autoinstall_known_extensions", "false"},
+      {"autoload_known_extensions", "false"},
+      {"allow_persistent_secrets", "false"},
+      // It would keep a second copy of what the page cache has.
+      {"enable_external_file_cache", "false"}};
+  Owned<duckdb_config, duckdb_destroy_config> config;
+  duckdb_create_config(&config.handle);
+  for (const auto& [name, value] : options) {
+    if (duckdb_set_config(config.handle, name, value.c_str()) != 0) {
+      return Error(v1::INTERNAL, absl::StrCat("DuckDB refuses its setting ", name));
+    }
+  }
+  char* error = nullptr;
+  if (duckdb_open_ext(database.c_str(), &self->database_.handle, config.handle, &error) != 0 ||
+      duckdb_connect(self->database_.handle, &self->connection_.handle) != 0) {
+    return Error(v1::ENGINE_UNAVAILABLE,
+                 absl::StrCat("cannot open DuckDB: ", AsUtf8(Taken(error))));
+  }
+  ABSL_RETURN_IF_ERROR(self->Confine());
+  self->watchdog_ = Periodically(kWatchPause, [database = self.get()] { database->Watch(); });
+  return self;
+}
+
+absl::Status DuckDb::Confine() {
+  const std::string files = absl::StrJoin(files_, ", ", [&](std::string* out, const auto& file) {
+    out->append(dialect_.Text(file.native()));
+  });
+  const std::string sql = absl::StrCat(
+      "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar_print = false;"
+      "SET enable_progress_bar = true; SET allowed_directories = [",
+      dialect_.Text(workspace_.scratch.native()), "]; SET allowed_paths = [", files,
+      "]; SET enable_external_access = false; SET lock_configuration = true");
+  Result result;
+  if (duckdb_query(handle(), sql.c_str(), &result.handle) == 0) return absl::OkStatus();
+  return Error(v1::INTERNAL, absl::StrCat("cannot confine DuckDB: ",
+                                          AsUtf8(duckdb_result_error(&result.handle))));
+}
+
+void DuckDb::Watch() {
+  // An interrupt that comes before the query starts is lost, so it is sent again and again.
+  if (!workspace_.control.Check().ok()) duckdb_interrupt(handle());
+  const double percentage = duckdb_query_progress(handle()).percentage;
+  if (percentage > 0 && percentage < 100) workspace_.control.Advance(percentage / 100);
+}
+
+absl::Status DuckDb::Failure(const char* message) const {
+  ABSL_RETURN_IF_ERROR(workspace_.control.Check());
+  std::string text = message == nullptr ? "DuckDB gave no reason" : message;
+  if (text.starts_with("Out of Memory Error")) {
+    return Error(v1::NO_SPACE, "the audit ran out of memory, or of disk to spill to",
+                 "raise audit.memory_limit, or lower audit.threads");
+  }
+  if (text.starts_with("IO Error") &&
+      (text.contains("No space left on device") || text.contains("Disk quota exceeded"))) {
+    return Error(v1::NO_SPACE, "the audit ran out of disk to spill to");
+  }
+  // What follows the first line quotes the generated SQL.
+  text.resize(std::min(text.size(), text.find('\n')));
+  for (const std::filesystem::path& file : files_) {
+    absl::StrReplaceAll({{file.native(), file.filename().native()}}, &text);
+  }
+  const bool sql = std::ranges::any_of(
+      std::initializer_list<std::string_view>{"Parser", "Binder", "Catalog", "Permission"},
+      [&](std::string_view kind) { return text.starts_with(kind); });
+  return Error(sql ? v1::INVALID_SQL : v1::INVALID_DATA, AsUtf8(Shortened(text, kMessageBytes)));
+}
+
+absl::Status DuckDb::Prepare(const std::string& select, Statement& statement) {
+  ABSL_RETURN_IF_ERROR(workspace_.control.Check());
+  if (select.contains('\0')) return Error(v1::INVALID_SQL, "SQL cannot hold a NUL character");
+  if (duckdb_prepare(handle(), select.c_str(), &statement.handle) == 0) return absl::OkStatus();
+  return Failure(duckdb_prepare_error(statement.handle));
+}
+
+absl::StatusOr<std::vector<TextRow>> DuckDb::Query(const std::string& select) {
+  Statement statement;
+  ABSL_RETURN_IF_ERROR(
+      Prepare(absl::StrCat("SELECT CAST(COLUMNS(*) AS VARCHAR) FROM (", select, "\n)"), statement));
+  Result result;
+  if (duckdb_execute_prepared(statement.handle, &result.handle) != 0) {
+    return Failure(duckdb_result_error(&result.handle));
+  }
+  std::vector<TextRow> rows;
+  while (true) {
+    const Owned<duckdb_data_chunk, duckdb_destroy_data_chunk> chunk(
+        duckdb_fetch_chunk(result.handle));
+    if (chunk.handle == nullptr) return rows;
+    AddRows(chunk.handle, rows);
+  }
+}
+
+absl::StatusOr<std::vector<Field>> DuckDb::Describe(const std::string& select) {
+  Statement statement;
+  ABSL_RETURN_IF_ERROR(Prepare(select, statement));
+  std::vector<Field> fields;
+  for (idx_t i = 0; i < duckdb_prepared_statement_column_count(statement.handle); ++i) {
+    const OwnedType type(duckdb_prepared_statement_column_logical_type(statement.handle, i));
+    if (type.handle == nullptr) return Error(v1::INVALID_SQL, "the SQL has a parameter");
+    AddFields({Taken(duckdb_prepared_statement_column_name(statement.handle, i))}, type.handle,
+              fields);
+  }
+  return fields;
+}
+
+absl::StatusOr<Usage> DuckDb::Vet(const std::string& select) {
+  ABSL_ASSIGN_OR_RETURN(const std::vector<TextRow> tree,
+                        Query(absl::StrCat("SELECT json_serialize_sql(", dialect_.Text(select),
+                                           ", skip_null := true, skip_empty := true)")));
+  return Inspect(tree.at(0).at(0).value_or(""));
+}
+
+absl::StatusOr<std::string> DuckDb::AddFunction(HashFunction function) {
+  const std::string name = NewName();
+  const Owned<duckdb_scalar_function, duckdb_destroy_scalar_function> owned(
+      duckdb_create_scalar_function());
+  duckdb_scalar_function_set_name(owned.handle, name.c_str());
+  duckdb_scalar_function_set_volatile(owned.handle);
+  for (const duckdb_type type : {DUCKDB_TYPE_UBIGINT, DUCKDB_TYPE_BIGINT}) {
+    duckdb_scalar_function_add_parameter(owned.handle,
+                                         OwnedType(duckdb_create_logical_type(type)).handle);
+  }
+  duckdb_scalar_function_set_return_type(
+      owned.handle, OwnedType(duckdb_create_logical_type(DUCKDB_TYPE_BOOLEAN)).handle);
+  duckdb_scalar_function_set_extra_info(owned.handle, new HashFunction(std::move(function)),
+                                        &Delete<HashFunction>);
+  duckdb_scalar_function_set_function(owned.handle, &CallHashFunction);
+  if (duckdb_register_scalar_function(handle(), owned.handle) == 0) return name;
+  ABSL_RETURN_IF_ERROR(workspace_.control.Check());
+  return Error(v1::INTERNAL, "DuckDB refuses a function");
+}
+
+std::string DuckDb::NewName() { return absl::StrCat(kPrivatePrefix, "function", names_++); }
+
+}  // namespace tollkeeper::audit

@@ -1,0 +1,67 @@
+// A private DuckDB database that can read the files it was given, and nothing else.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "server/audit/duckdb/api.h"
+#include "server/audit/engine.h"
+
+namespace tollkeeper::audit {
+
+// Starts the names that the audit gives to its own columns and functions. Callers' SQL may not use
+// it.
+inline constexpr std::string_view kPrivatePrefix = "tk__";
+
+class DuckDb : public Connection {
+ public:
+  // Gets a batch of hashes and a number beside each, from any thread, and gives an answer for each.
+  using HashFunction =
+      std::function<void(std::span<const uint64_t> hashes, const int64_t* numbers, bool* answers)>;
+
+  // It may also read the scratch folder. It is in memory, unless `database` names a database file,
+  // which is then opened read-only.
+  static absl::StatusOr<std::unique_ptr<DuckDb>> Open(
+      const std::vector<std::filesystem::path>& files, const Workspace& workspace,
+      const std::filesystem::path& database = {});
+
+  const Dialect& dialect() const override { return dialect_; }
+  absl::StatusOr<std::vector<TextRow>> Query(const std::string& select) override;
+  absl::StatusOr<std::vector<Field>> Describe(const std::string& select) override;
+  absl::StatusOr<Usage> Vet(const std::string& select) override;
+
+  // Adds an SQL function (UBIGINT, BIGINT) -> BOOLEAN, and returns its name. Never pass it NULL.
+  absl::StatusOr<std::string> AddFunction(HashFunction function);
+
+  // A private name that has not been given out before.
+  std::string NewName();
+
+  duckdb_connection handle() const { return connection_.handle; }
+
+ private:
+  using Statement = Owned<duckdb_prepared_statement, duckdb_destroy_prepare>;
+
+  explicit DuckDb(const Workspace& workspace) : workspace_(workspace) {}
+
+  absl::Status Confine();
+  void Watch();
+  absl::Status Prepare(const std::string& select, Statement& statement);
+  absl::Status Failure(const char* message) const;
+
+  const Workspace& workspace_;
+  const Dialect dialect_{};
+  std::vector<std::filesystem::path> files_;
+  int names_ = 0;
+  Owned<duckdb_database, duckdb_close> database_;
+  Owned<duckdb_connection, duckdb_disconnect> connection_;
+  std::jthread watchdog_;
+};
+
+}  // namespace tollkeeper::audit
