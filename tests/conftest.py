@@ -40,3 +40,11 @@ def start_daemon(tmp_path):
 def daemon(start_daemon):
     """A daemon with no settings."""
     return start_daemon()
+
+
+@pytest.fixture
+def api(start_daemon, store):
+    """The API of a daemon with no settings, on each store."""
+    from support.api import Api  # It needs the stubs, which only the path above leads to.
+
+    return Api(start_daemon(store=store))

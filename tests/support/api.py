@@ -1,0 +1,137 @@
+"""Calls a daemon's API directly, with no client library's retries in between."""
+
+import contextlib
+
+import grpc
+import pytest
+from google.protobuf.message_factory import GetMessageClass
+from tollkeeper.v1 import backends_service_pb2, contracts_service_pb2, errors_pb2
+from tollkeeper.v1 import sessions_service_pb2 as sessions
+from tollkeeper.v1 import signals_service_pb2 as signals
+from tollkeeper.v1.session_pb2 import Session
+from tollkeeper.v1.signal_pb2 import Event, Signal
+
+__all__ = ["Api", "Event", "Session", "Signal", "WaitResponse"]
+
+WaitResponse = signals.WaitResponse
+METHODS = {
+    method.name: method
+    for module in (sessions, signals, backends_service_pb2, contracts_service_pb2)
+    for service in module.DESCRIPTOR.services_by_name.values()
+    for method in service.methods
+}
+
+GOOD = b"id,amount\n1,10\n2,20\n"
+NEWER = b"id,amount\n3,30\n"
+BAD = b"id,amount\n1,10\n,20\n"
+NOT_NULL = {"not_null": {"column": "id"}}
+MONDAY = {"ds": "2026-01-12"}
+TUESDAY = {"ds": "2026-01-13"}
+
+
+def reason_of(error):
+    trailer = dict(error.trailing_metadata()).get("grpc-status-details-bin")
+    if trailer is None:
+        return error.code().name
+    detail = errors_pb2.RpcStatus.FromString(trailer).details[0]
+    assert detail.type_url == "type.googleapis.com/google.rpc.ErrorInfo"
+    return errors_pb2.RpcErrorInfo.FromString(detail.value).reason
+
+
+@contextlib.contextmanager
+def refused(reason, words=""):
+    """Expects an error with this reason, or with no reason this status code."""
+    with pytest.raises(grpc.RpcError) as caught:
+        yield
+    assert reason_of(caught.value) == reason, caught.value.details()
+    assert words in caught.value.details()
+
+
+class Api:
+    """`api.GetSignal(table="sales")` calls that RPC. The methods in lower case take several steps."""
+
+    def __init__(self, daemon):
+        self.daemon = daemon
+        options = {
+            "grpc.enable_http_proxy": 0,
+            "grpc.use_local_subchannel_pool": 1,
+            "grpc.initial_reconnect_backoff_ms": 100,
+            "grpc.max_reconnect_backoff_ms": 100,
+        }
+        self.channel = grpc.insecure_channel(daemon.address, list(options.items()))
+
+    def stub(self, name):
+        method = METHODS[name]
+        sides = (
+            "stream" if on else "unary" for on in (method.client_streaming, method.server_streaming)
+        )
+        request = GetMessageClass(method.input_type)
+        return request, getattr(self.channel, "_".join(sides))(
+            f"/{method.containing_service.full_name}/{name}",
+            request.SerializeToString,
+            GetMessageClass(method.output_type).FromString,
+        )
+
+    def __getattr__(self, name):
+        request, call = self.stub(name)
+        return lambda **fields: call(request(**fields), timeout=60, wait_for_ready=True)
+
+    def later(self, name, **fields):
+        """Starts an RPC, and returns its future."""
+        request, call = self.stub(name)
+        return call.future(request(**fields), timeout=60, wait_for_ready=True)
+
+    def stream(self, steps):
+        """A Write stream of these messages, each given as its fields."""
+        request, call = self.stub("Write")
+        return call((request(**step) for step in steps), timeout=60, wait_for_ready=True)
+
+    def write(self, session, *chunks, request_id="", **completion):
+        start = {"start": {"session_id": session.id, "request_id": request_id}}
+        return self.stream([start, *({"chunk": c} for c in chunks), {"completion": completion}])
+
+    def audit(self, session, *checks, **fields):
+        return list(self.Audit(session_id=session.id, checks=checks, **fields))[-1].session
+
+    def sealed(self, table="sales", data=GOOD, **fields):
+        return self.write(self.OpenSession(table=table, **fields), data)
+
+    def audited(self, table="sales", data=GOOD, **fields):
+        return self.audit(self.sealed(table, data, **fields), NOT_NULL)
+
+    def publish(self, table="sales", data=GOOD, **fields):
+        return self.Publish(session_id=self.audited(table, data, **fields).id)
+
+    def state(self, session):
+        return Session.State.Name(self.GetSession(session_id=session.id).state)[len("STATE_") :]
+
+    def why_not(self, table="sales", context=None, **requirement):
+        """The reason why a table is not ready, or None if it is."""
+        signal = self.GetSignal(table=table, context=context, requirement=requirement)
+        return None if signal.ready else Signal.Reason.Name(signal.reason)[len("REASON_") :]
+
+    def parked(self):
+        """How many calls are waiting."""
+        lines = self.daemon.http("/metrics")[1].splitlines()
+        return next(
+            int(line.split()[1]) for line in lines if line.startswith("tollkeeper_waiters ")
+        )
+
+    def wait(self, *keys, seconds=30, **fields):
+        """Starts a wait for tables, given by name or as (name, context), and returns its future."""
+        keys = [
+            {"table": k} if isinstance(k, str) else {"table": k[0], "context": k[1]} for k in keys
+        ]
+        return self.later("Wait", keys=keys, timeout={"seconds": seconds}, **fields)
+
+    def events(self, after=0, **fields):
+        """Every event so far."""
+        newest = self.BatchGetSignals().revision
+        found = []
+        watch = self.Watch(after={"revision": after}, **fields)
+        for response in watch:
+            found += response.events
+            if response.cursor.revision >= newest:
+                break
+        watch.cancel()
+        return found
