@@ -270,18 +270,11 @@ class Lexer {
     const bool triple =
         dialect_.triple_quotes && quote != '`' && Peek(at + 1) == quote && Peek(at + 2) == quote;
     for (size_t i = at + (triple ? 3 : 1); i < sql_.size(); ++i) {
-      if (sql_[i] == '\\' && escapes) {
-        ++i;
-      } else if (sql_[i] != quote) {
-        continue;
-      } else if (triple) {
-        if (Peek(i + 1) == quote && Peek(i + 2) == quote)
-          return AddQuoted(Kind::kString, at, i + 3);
-      } else if (Peek(i + 1) == quote) {
-        ++i;
-      } else {
-        return AddQuoted(kind, at, i + 1);
-      }
+      const bool closing = sql_[i] == quote;
+      const bool doubled = closing && Peek(i + 1) == quote;
+      if (triple && doubled && Peek(i + 2) == quote) return AddQuoted(Kind::kString, at, i + 3);
+      if (!triple && closing && !doubled) return AddQuoted(kind, at, i + 1);
+      if ((doubled && !triple) || (escapes && sql_[i] == '\\')) ++i;
     }
     return RefuseUnclosed(at);
   }
