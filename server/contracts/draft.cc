@@ -20,8 +20,11 @@
 namespace tollkeeper::contracts {
 namespace {
 
-// Each takes up to four trials. Later columns are only listed in the schema.
-constexpr size_t kProfiledColumns = (limits::kChecksPerAudit - 2) / 4;
+// Later columns are only listed in the schema.
+constexpr size_t kProfiledColumns = 200;
+// Uniqueness is the dearest thing to try.
+constexpr size_t kKeyTrials = 3;
+static_assert(2 + kKeyTrials + 2 * kProfiledColumns <= limits::kChecksPerAudit);
 // A column is taken for a category if it has this few short values, each seen this often on
 // average.
 constexpr int kCategoryValues = 10;
@@ -204,10 +207,11 @@ class Drafter {
   void ProposeForColumns(const std::map<std::string, std::vector<std::string>>& categories,
                          std::vector<std::string>& trials) const {
     const auto columns = columns_ | std::views::take(kProfiledColumns);
+    size_t keys = 0;
     for (const v1::Column& column : columns) {
       // Other columns are often unique by chance.
       const bool first = &column == columns_.data() && column.type() != v1::COLUMN_TYPE_NUMBER;
-      if (rows_ > 1 && (first || LooksLikeKey(column.name()))) {
+      if (rows_ > 1 && (first || LooksLikeKey(column.name())) && keys++ < kKeyTrials) {
         trials.push_back(absl::StrCat("{ primary_key = ", TomlString(column.name()), " }"));
       }
     }

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "server/audit/auditor.h"
 #include "server/contracts/field.h"
 #include "server/contracts/readers.h"
 #include "server/contracts/rules.h"
@@ -296,6 +297,9 @@ v1::ReadOptions ReadReadOptions(const Field& read) {
   }
   if (const Field skip = read["skip_titles"]) options.set_skip_titles(skip.Flag());
   read.RefuseUnknown();
+  if (const absl::Status valid = audit::Validate(options); !valid.ok()) {
+    read.Complain(valid.message(), HintOf(valid));
+  }
   return options;
 }
 

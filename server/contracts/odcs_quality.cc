@@ -142,7 +142,7 @@ void SetRowCount(const v1::Bounds& bounds, v1::Check& check) {
 
 void ReadLibrary(const Rule& rule, const std::optional<v1::Bounds>& bounds, v1::Check& check) {
   const Field metric = rule.field["metric"].Or(rule.field["rule"]);
-  const std::string name = metric ? metric.Name() : rule.field["metric"].Name();
+  const std::string name = metric.Or(rule.field["metric"]).Name();
   const Field unit = rule.field["unit"];
   const bool percent = unit && unit.Choice({"rows", "percent"}) == 1;
   if (name == "rowCount") {

@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "server/audit/auditor.h"
 #include "server/core/error.h"
 #include "server/core/limits.h"
 #include "server/core/names.h"
@@ -40,6 +41,9 @@ void AddCheck(const Field& where, v1::Check check, v1::Contract& contract) {
   if (std::cmp_greater_equal(contract.checks_size(), limits::kChecksPerAudit)) {
     where.Abort(v1::LIMIT_EXCEEDED, absl::StrCat(Quoted(contract.table()), " has more than ",
                                                  limits::kChecksPerAudit, " checks"));
+  }
+  if (const absl::Status valid = audit::Validate(check); !valid.ok()) {
+    return where.Complain(valid.message(), HintOf(valid));
   }
   if (where.Produce(check.ByteSizeLong())) *contract.add_checks() = std::move(check);
 }

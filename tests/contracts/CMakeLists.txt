@@ -1,3 +1,3 @@
 tollkeeper_test(contracts_test
-  SOURCES import_test.cc manifest_test.cc
+  SOURCES draft_test.cc import_test.cc manifest_test.cc
   DEPS tollkeeper_contracts)

@@ -101,6 +101,7 @@ TEST(Dbt, ListsWhatCannotRun) {
        {"accepted_values: {values: [now()], quote: false}",
         R"(accepted_values(c): "values" holds)"},
        {"accepted_values", R"(accepted_values(c): "values" is missing)"},
+       {"accepted_values: {values: []}", "accepted_values(c): no value is accepted"},
        {"not_null: {fail_calc: sum(x)}", R"(not_null(c): "fail_calc")"},
        {"not_null: {limit: 5, error_if: '>9'}", R"(not_null(c): "limit")"},
        {"not_null: {error_if: '% 2 = 0'}", R"(not_null(c): "error_if")"},

@@ -139,6 +139,7 @@ TEST(Manifest, NamesTheLineAndKeyOfABadCheck) {
       {"freshness = 'a', max_age = '1h2d'", R"("max_age" must be a duration)"},
       {"freshness = 'a', max_age = 5", R"("max_age" must be a duration)"},
       {"schema = { a = 'int' }", R"("a" is "int", not one of: any, text, integer)"},
+      {"min_rows = 2, max_rows = 1", "a min is above its max"},
       {"expect = true", R"("expect" must be SQL)"},
       {"references = 'a', table = '/etc/passwd'", ""},
   };
@@ -163,6 +164,7 @@ TEST(Manifest, ExplainsOtherSlips) {
       {"[tables.t]\n[tables.T]", R"(:2: the table "T" is declared twice)", "letter case"},
       {"[tables.t]\ncontext_keys = ['a', 'a']", ":2: \"context_keys\" names a key twice", ""},
       {"[tables.'../x']", ":1: ", ""},
+      {"[tables.t.read]\nencoding = 'ebcdic'", R"(:1: the encoding is "ebcdic")", ""},
       {"[tables]", "declares no table", ""},
       {"[tables.t]\nchecks = [", ":2: not TOML", ""},
       {"[tables.café]", ":1: not TOML", "quotes"},
