@@ -1,0 +1,1 @@
+"""Gets messages to a daemon and back: channels, credentials, retries and forks."""

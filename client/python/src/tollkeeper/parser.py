@@ -1,0 +1,18 @@
+"""Which tables a SQL script reads and writes."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ParseResult:
+    sources: frozenset[str]
+    sinks: frozenset[str]
+    # Whatever may hide a table, such as dynamic SQL. With any, the sets may be incomplete.
+    warnings: tuple[str, ...] = ()
+
+
+def extract_lineage(sql: str, *, dialect: str | None = None) -> ParseResult:
+    """Asks the daemon that the settings name. `Tollkeeper.extract_lineage` asks any other."""
+    from tollkeeper.core import Tollkeeper
+
+    return Tollkeeper().extract_lineage(sql, dialect=dialect)
