@@ -22,8 +22,13 @@ def postgres():
 def store(request):
     """Runs a test on both stores. It is the value for a daemon's `store`."""
     if request.param == "sqlite":
-        return None
-    return request.getfixturevalue("postgres").new_database()
+        yield None
+        return
+    server = request.getfixturevalue("postgres")
+    url = server.new_database()
+    yield url
+    # Files that are removed before they reach the disk cost nothing.
+    server.sql(f"{server.url}/postgres", f"DROP DATABASE {url.rsplit('/', 1)[1]} WITH (FORCE)")
 
 
 @pytest.fixture
