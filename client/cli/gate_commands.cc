@@ -70,6 +70,8 @@ absl::StatusOr<Exit> AuditAndPublish(const Invocation& in, v1::AuditRequest requ
                                      client::Session& session) {
   ABSL_ASSIGN_OR_RETURN(const bool allowed, Audit(in, std::move(request), session));
   if (allowed) {
+    // The library hears of a signal a moment later, and Ctrl-C may have cut a pipe's data short.
+    if (CaughtSignal() != 0) return absl::CancelledError("interrupted");
     ABSL_RETURN_IF_ERROR(session.Publish());
   }
   PrintOutcome(in, session.info());

@@ -3,6 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <system_error>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -21,6 +24,17 @@ absl::Status CheckOneReaderOfStdin(const Invocation& in) {
            (argument.name == "FILE" || argument.name == "--sql" || argument.name == "--contract");
   });
   return readers > 1 ? Invalid("only one file can be standard input") : absl::OkStatus();
+}
+
+// A mistyped path should not come to light only after the writer's work is done.
+absl::Status CheckWritable(const std::filesystem::path& file) {
+  if (access(file.c_str(), W_OK) == 0) return absl::OkStatus();
+  if (errno == ENOENT && file.has_filename() &&
+      access((file.parent_path() / ".").c_str(), W_OK) == 0) {
+    return absl::OkStatus();
+  }
+  return Invalid(
+      absl::StrCat("cannot write ", file.string(), ": ", std::generic_category().message(errno)));
 }
 
 absl::StatusOr<v1::CheckResult> ReportedResult(std::string_view text) {
@@ -192,6 +206,9 @@ absl::StatusOr<AuditSetup> AuditFrom(Invocation& in, std::string_view table, boo
   request.set_on_failure(policy);
   request.set_unchecked(in.Has("--unchecked"));
   request.set_engine(in.Get("--engine"));
+  if (in.Has("--junit")) {
+    ABSL_RETURN_IF_ERROR(InFlag("--junit", CheckWritable(in.Get("--junit"))));
+  }
   ABSL_RETURN_IF_ERROR(in.Duration("--audit-timeout", request, &v1::AuditRequest::mutable_timeout));
 
   ABSL_ASSIGN_OR_RETURN(setup.contract, LocalContract(in, table, is_guess, setup.empty()));

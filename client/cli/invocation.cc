@@ -134,7 +134,7 @@ absl::StatusOr<std::vector<v1::SignalKey>> Invocation::Keys(std::string_view nam
   return keys;
 }
 
-absl::StatusOr<client::Client> Invocation::Client() {
+absl::StatusOr<client::Client> Invocation::Client(absl::Duration patience) {
   if (client_) return *client_;
   client::OptionSources sources{.settings_file = Get("--settings"), .warn = Warn};
   for (const std::string key :
@@ -144,6 +144,8 @@ absl::StatusOr<client::Client> Invocation::Client() {
   }
   if (Has("--tls")) sources.overrides["tls"] = "true";
   ABSL_ASSIGN_OR_RETURN(client::Options options, client::LoadOptions(sources));
+  options.retry_for = std::max(options.retry_for, patience);
+  options.connect_for = std::max(options.connect_for, patience);
   ABSL_ASSIGN_OR_RETURN(const client::Client created, client::Client::Create(std::move(options)));
   return client_.emplace(created.WithStop(InterruptToken()));
 }

@@ -94,7 +94,8 @@ class Invocation {
   absl::StatusOr<std::vector<v1::SignalKey>> Keys(std::string_view name) const;
 
   // A client for the daemon that the flags and settings name. An interrupt stops its calls.
-  absl::StatusOr<client::Client> Client();
+  // The first call makes it, and may ask that a missing daemon be retried for `patience` at least.
+  absl::StatusOr<client::Client> Client(absl::Duration patience = absl::ZeroDuration());
 
   template <typename Response, typename Request>
   absl::StatusOr<Response> Call(Request request) {

@@ -172,6 +172,9 @@ absl::StatusOr<Exit> Wait(Invocation& in) {
   request.set_fail_fast(in.Has("--fail-fast") || in.Has("--grace"));
   ABSL_RETURN_IF_ERROR(in.Duration("--grace", request, &v1::WaitRequest::mutable_grace));
   ABSL_RETURN_IF_ERROR(ReadRequirement(in, *request.mutable_requirement()));
+  // Reading the SQL takes a daemon too, and waiting for that one is part of the wait.
+  const absl::Time deadline = absl::Now() + timeout;
+  ABSL_ASSIGN_OR_RETURN(const client::Client daemon, in.Client(timeout));
   for (const std::string& file : in.All("--sources-of")) {
     ABSL_RETURN_IF_ERROR(AddSources(in, file, request));
   }
@@ -181,8 +184,7 @@ absl::StatusOr<Exit> Wait(Invocation& in) {
     Note("the SQL reads no other table, so there is nothing to wait for");
     response.set_result(v1::WaitResponse::RESULT_READY);
   } else {
-    ABSL_ASSIGN_OR_RETURN(const client::Client daemon, in.Client());
-    ABSL_ASSIGN_OR_RETURN(response, daemon.Wait(std::move(request), timeout));
+    ABSL_ASSIGN_OR_RETURN(response, daemon.Wait(std::move(request), deadline - absl::Now()));
   }
   PrintSignals(in, response);
   if (response.result() == v1::WaitResponse::RESULT_READY) return Exit::kDone;

@@ -293,6 +293,7 @@ def test_flags_become_checks_in_the_order_typed(cli, server):
         (["publish", "t", "-", "--sha256", "abc"], "64 hexadecimal"),
         (["publish", "t", "-", "--on-failure", "maybe"], "stop, continue"),
         (["run", "t", "--unchecked"], "no command"),
+        (["run", "t", "--junit", "absent/out.xml", "--", "true"], "cannot write absent/out.xml"),
         (["check", "-"], "no checks"),
         (["check", "-", "--severity", "warn", "--not-null", "a"], "must follow the check"),
         (["check", "-", "--not-null", "a", "--ignore-nulls"], "cannot ignore"),
