@@ -1,5 +1,4 @@
 # Precompiled third-party headers. Parsing them is most of what a file costs to compile.
-# Files still include what they use: clang-tidy reads them without these.
 
 set(base_headers
   <algorithm> <chrono> <condition_variable> <filesystem> <functional> <map> <memory> <mutex>

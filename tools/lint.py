@@ -8,14 +8,17 @@ import re
 import shlex
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# It lends its flags to a file that the build does not compile, such as a fuzz target.
+PLAIN_FILE = "server/core/names.cc"
 INCLUDE = re.compile(rb'^#include "([^"]+)"', re.MULTILINE)
-# GCC's precompiled headers mean nothing to clang.
-GCC_ONLY = re.compile(r" -Winvalid-pch| -fpch-preprocess| -include \S+cmake_pch\.hxx")
+SHAPING_FLAG = re.compile(r" (-D\S+|-I\S+|-isystem \S+|-std=\S+)")
+PRECOMPILED = re.compile(r" -include (\S+cmake_pch\.hxx)")
 
 
 def output(*command: str | Path) -> str:
@@ -30,14 +33,34 @@ class Tidy:
     """clang-tidy, skipping files that passed before with the same text, headers and settings."""
 
     def __init__(self, tools: Path, build: Path) -> None:
-        self.program = tools / "clang-tidy"
-        self.include_roots = [ROOT, build / "generated", ROOT / "client/cpp/include"]
+        self.tools = tools
+        self.generated = build / "generated"
+        self.include_roots = [ROOT, self.generated, ROOT / "client/cpp/include"]
         self.passed = tools.parent / "clang-tidy-passed"
         self.passed.mkdir(exist_ok=True)
-        self.flags = {
-            os.path.relpath(entry["file"], ROOT): shlex.split(GCC_ONLY.sub("", entry["command"]))
+        self.commands: dict[str, str] = {
+            os.path.relpath(entry["file"], ROOT): entry["command"]
             for entry in json.loads((build / "compile_commands.json").read_text())
         }
+        self.lock = threading.Lock()
+
+    def flags(self, command: str) -> list[str]:
+        """A GCC command's macros and include paths. GCC searches the toolchain's unasked."""
+        own = shlex.split(" ".join(SHAPING_FLAG.findall(command)))
+        return [*own, "-isystem", f"{sys.prefix}/include", "-isystem", str(self.generated)]
+
+    def precompiled(self, header: Path) -> Path:
+        """Clang's own build of one of the build's precompiled headers. It halves a file's time."""
+        pch = header.with_suffix(".clang")
+        with self.lock:
+            if not pch.exists() or pch.stat().st_mtime < header.stat().st_mtime:
+                flags = [
+                    *self.flags(self.commands[PLAIN_FILE]),
+                    "-w",
+                    "-fpch-instantiate-templates",
+                ]
+                output(self.tools / "clang++", *flags, "-c", "-xc++-header", header, "-o", pch)
+        return pch
 
     def fingerprint(self, file: str) -> str:
         seen = {ROOT / file, ROOT / ".clang-tidy", ROOT / "environment.yml"}
@@ -54,12 +77,14 @@ class Tidy:
         stamp = self.passed / self.fingerprint(file)
         if stamp.exists():
             return True
-        # A file that the build does not compile, such as a fuzz target, borrows the daemon's flags.
-        command = self.flags.get(file, self.flags["server/core/names.cc"])
-        # GCC searches the toolchain's headers unasked, so CMake leaves them out.
-        flags = [*command[1 : command.index("-o")], "-isystem", f"{sys.prefix}/include"]
+        command = self.commands.get(file, self.commands[PLAIN_FILE])
+        flags = self.flags(command)
+        for header in PRECOMPILED.findall(command):
+            flags += ["-include-pch", str(self.precompiled(Path(header)))]
         run = subprocess.run(
-            [self.program, "--quiet", file, "--", *flags], capture_output=True, text=True
+            [self.tools / "clang-tidy", "--quiet", file, "--", *flags],
+            capture_output=True,
+            text=True,
         )
         if run.returncode == 0:
             stamp.touch()
