@@ -233,7 +233,11 @@ void ReadRule(const Rule& rule, const std::optional<v1::Bounds>& bounds, v1::Che
     field.Complain(absl::StrCat("it is written for the engine ", Quoted(field["engine"].Text())));
   } else if (type == kSql) {
     if (!bounds) field.Complain("it has no operator, such as mustBe");
-    check.mutable_metric()->set_sql(BoundQuery(rule));
+    std::string sql = BoundQuery(rule);
+    if (field["mustBe"].Or(field["mustNotBe"]).kind() == Node::kBoolean) {
+      sql = absl::StrCat("SELECT CAST(CAST((", sql, "\n) AS BOOLEAN) AS INTEGER)");
+    }
+    check.mutable_metric()->set_sql(sql);
     *check.mutable_metric()->mutable_bounds() = bounds.value_or(v1::Bounds());
   } else {
     ReadLibrary(rule, bounds, check);
