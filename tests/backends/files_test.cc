@@ -322,8 +322,8 @@ TEST_F(FilesTest, OverlappingCallsNeverSwapAFolderBack) {
     const Version version = Ready(Parquet("t"), {{"p", absl::StrCat(round)}});
     std::atomic<int> successes = 0;
     {
-      std::vector<std::jthread> daemons;
-      for (int i = 0; i < 4; ++i) daemons.emplace_back([&] { successes += Publish(version).ok(); });
+      std::vector<std::jthread> daemons(4);
+      for (auto& daemon : daemons) daemon = std::jthread([&] { successes += Publish(version).ok(); });
     }
     Version copy = version;
     ASSERT_OK_AND_ASSIGN(const bool landed, backend().Recover({&copy, 1}));

@@ -35,23 +35,23 @@ TEST_F(PluginLocationTest, FilesMustBeInsideTheFolders) {
         root_.path() / "lake", root_.path() / "lake/missing.csv", fs::relative(inside_)}) {
     location_.clear_target();
     location_.mutable_target()->add_files(file.native());
-    EXPECT_THAT(Locate(), FailsWith(v1::BACKEND_UNAVAILABLE, "`folders`")) << file;
+    EXPECT_THAT(Locate(), FailsWith(v1::INVALID_DATA, "`folders`")) << file;
   }
 }
 
 TEST_F(PluginLocationTest, AConnectionMustBeListed) {
   v1::PluginRows& rows = *location_.mutable_written();
-  EXPECT_THAT(Locate(), FailsWith(v1::BACKEND_UNAVAILABLE, "in no file"));
+  EXPECT_THAT(Locate(), FailsWith(v1::INVALID_DATA, "in no file"));
   rows.set_connection("payroll");
   rows.add_table("t");
-  EXPECT_THAT(Locate(), FailsWith(v1::BACKEND_UNAVAILABLE, "`connections`"));
+  EXPECT_THAT(Locate(), FailsWith(v1::INVALID_DATA, "`connections`"));
   rows.set_connection("dw");
   ASSERT_OK_AND_ASSIGN(const auto source, Locate());
   EXPECT_EQ(std::get<WarehouseRows>(*source->Open(v1::SCOPE_TARGET, "")).connection, "dw");
   EXPECT_THAT(source->Open(v1::SCOPE_TARGET, "payroll"),
               FailsWith(v1::INVALID_ARGUMENT, "payroll"));
   rows.set_select("SELECT 1");
-  EXPECT_THAT(Locate(), FailsWith(v1::BACKEND_UNAVAILABLE, "either"));
+  EXPECT_THAT(Locate(), FailsWith(v1::INVALID_DATA, "either"));
 }
 
 TEST_F(PluginLocationTest, TheWrittenRowsStandInOnlyWhereTheModeMakesThemTheSame) {

@@ -240,6 +240,11 @@ TEST_F(PostgresTest, RefusesWhatItCannotPublishSafely) {
   EXPECT_THAT(Create(NewVersion("twin")), FailsWith(v1::INVALID_NAME, "letter case"));
   EXPECT_THAT(Create(NewVersion("sales")), FailsWith(v1::UNSUPPORTED, "lines_id_fkey"));
   EXPECT_OK(Create(NewVersion("sales", {}, kAppend)));
+  ASSERT_OK(Run("postgres",
+                "REVOKE DELETE ON sales FROM gate; ALTER TABLE lines ENABLE ROW LEVEL SECURITY"));
+  EXPECT_THAT(Create(NewVersion("sales", {}, kAppend)),
+              FailsWith(v1::UNSUPPORTED, "may not publish"));
+  EXPECT_THAT(Create(NewVersion("lines")), FailsWith(v1::UNSUPPORTED, "row-level security"));
 
   EXPECT_THAT(backend().TargetOf(NewVersion("public.sales")),
               FailsWith(v1::INVALID_NAME, "no dot"));

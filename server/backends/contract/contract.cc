@@ -90,7 +90,7 @@ absl::Status TakesUploads(Trial& trial, Table table) {
     return stream->Seal(*version, expected);
   };
   for (const Expected& wrong : {Expected{.size_bytes = 1}, Expected{.sha256 = Sha256Hex("")}}) {
-    const absl::Status status = upload(wrong);
+    absl::Status status = upload(wrong);
     ABSL_RETURN_IF_ERROR(Expect(!status.ok(), "an upload of the wrong size or hash was sealed"));
     if (ReasonOf(status) != v1::INVALID_DATA) return status;
   }

@@ -126,7 +126,7 @@ class FilesBackend : public Backend {
     Version wanted;
     wanted.set_table(table);
     *wanted.mutable_context() = context;
-    const absl::Status missing = Error(
+    absl::Status missing = Error(
         v1::NOT_FOUND, absl::StrCat(tollkeeper::Describe(table, context), " is not published"));
     if (!layout_.Check(wanted).ok()) return missing;
 
@@ -219,7 +219,7 @@ class FilesBackend : public Backend {
   // The session's own folder, which Create() made, and so shows that staging is shared.
   absl::StatusOr<Path> StagedFolder(const Version& version) const {
     ABSL_RETURN_IF_ERROR(CheckNames(version));
-    const Path folder = SessionFolder(layout_.staging, version);
+    Path folder = SessionFolder(layout_.staging, version);
     ABSL_ASSIGN_OR_RETURN(const auto entry, Look(folder));
     if (entry && entry->is_folder()) return folder;
     if (StateOf(version, kReplicaKey) != replica_) {
@@ -231,7 +231,7 @@ class FilesBackend : public Backend {
 
   // As StagedFolder(), and makes it again if a power cut took it before anything was sealed.
   absl::StatusOr<Path> FolderToSealIn(const Version& version) const {
-    ABSL_ASSIGN_OR_RETURN(const Path folder, StagedFolder(version));
+    ABSL_ASSIGN_OR_RETURN(Path folder, StagedFolder(version));
     ABSL_RETURN_IF_ERROR(MakeFolders(folder));
     return folder;
   }

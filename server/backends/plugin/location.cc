@@ -14,13 +14,13 @@ namespace {
 namespace fs = std::filesystem;
 
 absl::Status Refuse(std::string_view what) {
-  return Error(v1::BACKEND_UNAVAILABLE, absl::StrCat("the plugin located the rows ", what));
+  return Error(v1::INVALID_DATA, absl::StrCat("the plugin located the rows ", what));
 }
 
 // The file's real path. Links are followed first, so that none leads out.
 absl::StatusOr<fs::path> Confine(const std::string& name, const Bounds& bounds) {
   std::error_code error;
-  const fs::path file = fs::canonical(name, error);
+  fs::path file = fs::canonical(name, error);
   const auto holds_file = [&](const fs::path& allowed) {
     const fs::path folder = fs::canonical(allowed, error);
     return !error && std::ranges::mismatch(folder, file).in1 == folder.end();

@@ -21,7 +21,7 @@ struct Bounds {
   std::vector<std::string> connections;
 };
 
-// BACKEND_UNAVAILABLE if any of the rows are out of bounds. `version` gives the mode, the context
+// INVALID_DATA if any of the rows are out of bounds. `version` gives the mode, the context
 // and the default format.
 absl::StatusOr<std::unique_ptr<Source>> SourceOf(const v1::PluginLocation& location,
                                                  const v1::PluginVersion& version,

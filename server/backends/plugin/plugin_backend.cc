@@ -269,7 +269,7 @@ class PluginBackend : public Backend {
   absl::Status Adopt(std::string_view field, const std::string& ref,
                      const v1::PluginVersion& answer, std::string& kept, Version& version) const {
     if (ref.empty() || ref.size() > kRefBytes || answer.state().size() > kStateBytes) {
-      return Error(v1::BACKEND_UNAVAILABLE,
+      return Error(v1::INVALID_DATA,
                    absl::StrCat("the plugin ", Quoted(channel_->name()), " must answer with a ",
                                 field, " of 1 to ", kRefBytes, " bytes, and at most ", kStateBytes,
                                 " bytes of state"));

@@ -25,6 +25,13 @@ std::string FirstLine(std::string_view text) {
   return Shortened(AsUtf8(text.substr(0, text.find('\n'))), kMessageBytes);
 }
 
+// Clients retry an outage, so whatever a retry cannot mend gets another reason.
+v1::ErrorReason ReasonFor(std::string_view state) {
+  if (state.starts_with("22") || state.starts_with("23")) return v1::INVALID_DATA;
+  if (state == "42501") return v1::UNSUPPORTED;
+  return state == "53100" ? v1::NO_SPACE : v1::BACKEND_UNAVAILABLE;
+}
+
 absl::StatusOr<Result> Checked(PGconn* connection, PGresult* owned) {
   Result result(owned, PQclear);
   const ExecStatusType outcome = PQresultStatus(owned);
@@ -33,11 +40,8 @@ absl::StatusOr<Result> Checked(PGconn* connection, PGresult* owned) {
   const char* code = PQresultErrorField(owned, PG_DIAG_SQLSTATE);
   const char* message = PQresultErrorField(owned, PG_DIAG_MESSAGE_PRIMARY);
   const std::string_view state = code == nullptr ? "" : code;
-  const bool bad_data = state.starts_with("22") || state.starts_with("23");
   absl::Status status =
-      Error(bad_data           ? v1::INVALID_DATA
-            : state == "53100" ? v1::NO_SPACE
-                               : v1::BACKEND_UNAVAILABLE,
+      Error(ReasonFor(state),
             "PostgreSQL: " + FirstLine(message != nullptr ? message : PQerrorMessage(connection)));
   status.SetPayload(kSqlStatePayload, absl::Cord(state));
   return status;

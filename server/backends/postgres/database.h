@@ -24,7 +24,8 @@ std::string Literal(std::string_view text);
 using Row = std::vector<std::string>;
 
 // Errors carry the server's sentence but never its details, which can hold rows. A value or a row
-// that the server refuses is INVALID_DATA, and nearly all else BACKEND_UNAVAILABLE.
+// that the server refuses is INVALID_DATA, a missing privilege is UNSUPPORTED, and nearly all else
+// BACKEND_UNAVAILABLE.
 class Transaction {
  public:
   explicit Transaction(pg_conn* connection) : connection_(connection) {}

@@ -76,6 +76,7 @@ class PostgresBackend : public Backend {
         database_->Transact([&](Transaction& sql) { return staging_.Install(sql, ledger_); }));
     return database_->Transact([&](Transaction& sql) -> absl::Status {
       ABSL_ASSIGN_OR_RETURN(const Plan plan, PlanOf(sql, version));
+      ABSL_RETURN_IF_ERROR(plan.target.CheckPrivileges(sql));
       ABSL_ASSIGN_OR_RETURN((*version.mutable_state())[kBaseKey], BaseOf(sql, plan));
       version.set_ref(staging_.Ref(version.session_id()));
       return staging_.Create(sql, version.session_id(), plan.target);

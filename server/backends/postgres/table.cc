@@ -128,6 +128,17 @@ absl::StatusOr<std::string> Table::Fingerprint(Transaction& sql, std::string_vie
       sql_name, " WHERE ", condition));
 }
 
+absl::Status Table::CheckPrivileges(Transaction& sql) const {
+  // An append needs DELETE too, since INSERT alone does not allow the lock.
+  ABSL_ASSIGN_OR_RETURN(const std::string role, sql.Value(R"(
+      SELECT quote_ident(current_user) FROM unnest('{SELECT,INSERT,DELETE}'::text[]) AS privilege
+      WHERE NOT has_table_privilege($1::oid, privilege))",
+                                                          {oid}));
+  if (role.empty()) return absl::OkStatus();
+  return Error(v1::UNSUPPORTED, absl::StrCat("the role ", role, " may not publish to ", sql_name),
+               absl::StrCat("GRANT SELECT, INSERT, DELETE ON ", sql_name, " TO ", role));
+}
+
 absl::Status Table::CheckDeletesStayInside(Transaction& sql) const {
   ABSL_ASSIGN_OR_RETURN(const std::string key, sql.Value(kFindCascade, {oid}));
   if (key.empty()) return absl::OkStatus();

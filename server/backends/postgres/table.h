@@ -52,6 +52,9 @@ struct Table {
   // those rows.
   absl::StatusOr<std::string> Fingerprint(Transaction& sql, std::string_view condition) const;
 
+  // Refuses a table that the role could not publish to, before a writer spends time on it.
+  absl::Status CheckPrivileges(Transaction& sql) const;
+
   // Refuses a table whose rows cannot be deleted without changing another table.
   absl::Status CheckDeletesStayInside(Transaction& sql) const;
 
