@@ -323,7 +323,8 @@ TEST_F(FilesTest, OverlappingCallsNeverSwapAFolderBack) {
     std::atomic<int> successes = 0;
     {
       std::vector<std::jthread> daemons(4);
-      for (auto& daemon : daemons) daemon = std::jthread([&] { successes += Publish(version).ok(); });
+      for (auto& daemon : daemons)
+        daemon = std::jthread([&] { successes += Publish(version).ok(); });
     }
     Version copy = version;
     ASSERT_OK_AND_ASSIGN(const bool landed, backend().Recover({&copy, 1}));

@@ -370,6 +370,18 @@ TEST_F(PostgresTest, RecoveryTellsWhichSideOfTheCommitItWas) {
   }
 }
 
+TEST_F(PostgresTest, ASealOrARecoveryWhoseAnswerIsLostCanBeRepeated) {
+  Version version = Write(NewVersion("sales"), "VALUES (7)");
+  ArmFailpoints("postgres.after_seal=error,postgres.after_fence=error");
+  EXPECT_THAT(backend().Seal(version, {}), FailsWith(v1::BACKEND_UNAVAILABLE, "after_seal"));
+  ASSERT_OK(backend().Seal(version, {}));
+  EXPECT_EQ(Ids(version, v1::SCOPE_WRITTEN), "7");
+  ASSERT_OK(backend().Prepare(version));
+  EXPECT_THAT(Recover(version), FailsWith(v1::BACKEND_UNAVAILABLE, "after_fence"));
+  EXPECT_THAT(Publish(version), FailsWith(v1::CONFLICT, "recovery has stopped"));
+  EXPECT_EQ(Recover(version), absl::StatusOr<bool>(false));
+}
+
 TEST_F(PostgresTest, TheFirstSessionsMayAllInstallAtOnce) {
   ASSERT_OK(
       Run("postgres", "DROP SCHEMA tollkeeper; GRANT CREATE ON DATABASE " + name_ + " TO gate"));
