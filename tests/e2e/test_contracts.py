@@ -292,9 +292,15 @@ schema:
         logicalTypeOptions: {minimum: "${FIRST_DAY}"}
     quality:
       - {metric: rowCount, mustBeBetween: [1, 6]}
-      - {name: by name, type: sql, mustBe: 2, query: "select count(*) from Orders where orders.id is null;"}
+      - name: by name
+        type: sql
+        query: select count(*) from Orders where orders.id is null;
+        mustBe: 2
       - {name: boolean, type: sql, mustBe: true, query: "select count(*) > 9 from {object}"}
-      - {name: some, metric: duplicateValues, arguments: {properties: [id, code]}, mustBeGreaterThan: 0}
+      - name: some
+        metric: duplicateValues
+        arguments: {properties: [id, code]}
+        mustBeGreaterThan: 0
 """
 
 
