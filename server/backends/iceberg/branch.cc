@@ -21,15 +21,15 @@ using Snapshots = std::vector<const Snapshot*>;
 // PyIceberg will not write to a branch of a table that has no snapshot, and a branch needs one to
 // point to. Main does not get it, so a rollback leaves the table as empty as it was.
 absl::StatusOr<Change::EmptySnapshot> WriteEmptySnapshot(objects::Storage& storage,
-                                                         const Table& table,
-                                                         std::string_view branch) {
+                                                         const Table& table) {
   if (table.format_version > kNewestFormat) {
     return Error(v1::UNSUPPORTED,
                  absl::StrCat("cannot start the first load of a table with format ", "version ",
                               table.format_version));
   }
   const auto id = absl::Uniform<int64_t>(absl::BitGen(), 1, std::numeric_limits<int64_t>::max());
-  const std::string url = table.MetadataUrl(absl::StrCat("snap-", id, "-0-", branch, ".avro"));
+  const std::string url =
+      table.MetadataUrl(absl::StrCat("snap-", id, "-0-", RandomUuid(), ".avro"));
   ABSL_RETURN_IF_ERROR(storage.Write(url, EmptyManifestList()));
   return Change::EmptySnapshot{id, url};
 }
@@ -144,7 +144,7 @@ absl::Status OpenBranch(Catalog& catalog, objects::Storage& storage, Table table
     Change change{.table = table, .kept_refs = {branch, kMain}};
     if (!main) {
       if (!empty) {
-        ABSL_ASSIGN_OR_RETURN(empty, WriteEmptySnapshot(storage, table, branch));
+        ABSL_ASSIGN_OR_RETURN(empty, WriteEmptySnapshot(storage, table));
       }
       change.snapshot = empty;
       staging.start = empty->id;

@@ -145,11 +145,18 @@ absl::Status TagAttempt(Catalog& catalog, Version& version) {
 }
 
 absl::Status FastForward(Catalog& catalog, std::span<Version> versions) {
-  ABSL_RETURN_IF_ERROR(CommitDecided(catalog, [&]() -> absl::StatusOr<std::vector<Change>> {
+  const auto decide = [&]() -> absl::StatusOr<std::vector<Change>> {
     ABSL_ASSIGN_OR_RETURN(const std::vector<Candidate> candidates, LoadAll(catalog, versions));
     ABSL_RETURN_IF_ERROR(Failpoint("iceberg.before_commit"));
     return DecidePublish(candidates);
-  }));
+  };
+  absl::Status status = CommitDecided(catalog, decide);
+  // One lost request should not cost a whole load. A second try looks first, and both assert the
+  // same refs, so at most one lands. If it fails too, the first one's outcome is still unknown.
+  if (ReasonOf(status) == v1::BACKEND_UNAVAILABLE && CommitDecided(catalog, decide).ok()) {
+    status = absl::OkStatus();
+  }
+  ABSL_RETURN_IF_ERROR(status);
   ABSL_RETURN_IF_ERROR(Failpoint("iceberg.after_commit"));
   MarkPublished(versions);
   return absl::OkStatus();

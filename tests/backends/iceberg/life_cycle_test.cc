@@ -284,10 +284,12 @@ TEST_F(Rest, SettlesACommitWhoseAnswerWasLost) {
     for (const bool lands : {false, true}) {
       Version version = Stage(backend_, expected.back() + 1);
       ASSERT_OK(backend_.Prepare(version));
+      // The catalog stays out of reach from the commit on.
       int posts = 0;
       Intercept([&](const std::string& head, const std::string& body) -> std::string {
-        if (!head.starts_with("POST") || ++posts > 1) return kPass;
-        if (lands) lake_.Serve(head, body);
+        const bool commits = head.starts_with("POST");
+        if (!commits) return posts == 0 ? kPass : HttpAnswer(400, "");
+        if (++posts == 1 && lands) lake_.Serve(head, body);
         return answer;
       });
       EXPECT_THAT(backend_.Publish({&version, 1}), FailsWith(v1::BACKEND_UNAVAILABLE, "catalog"));
@@ -298,6 +300,23 @@ TEST_F(Rest, SettlesACommitWhoseAnswerWasLost) {
       EXPECT_EQ(lake_.ReadIds("db.t"), expected);
     }
   }
+}
+
+TEST_F(Rest, LooksBeforeItCommitsASecondTime) {
+  for (const bool lands : {false, true}) {
+    Version version = Stage(backend_, 2);
+    ASSERT_OK(backend_.Prepare(version));
+    int posts = 0;
+    Intercept([&](const std::string& head, const std::string& body) -> std::string {
+      if (!head.starts_with("POST") || ++posts > 1) return kPass;
+      if (lands) lake_.Serve(head, body);
+      return "";
+    });
+    EXPECT_OK(backend_.Publish({&version, 1}));
+    Intercept(nullptr);
+    EXPECT_EQ(posts, lands ? 1 : 2);
+  }
+  EXPECT_THAT(lake_.ReadIds("db.t"), ElementsAre(1, 2, 2));
 }
 
 TEST_F(Rest, ADelayedCommitCannotLandAfterRecovery) {

@@ -10,7 +10,6 @@
 #include "absl/time/clock.h"
 #include "server/backends/iceberg/catalog/catalog.h"
 #include "server/backends/iceberg/format/compression.h"
-#include "server/base/crypto.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::iceberg {
@@ -30,9 +29,7 @@ std::string NextFileName(std::string_view location) {
   const std::string_view name = location.substr(location.rfind('/') + 1);
   uint32_t version = 0;
   version = absl::SimpleAtoi(name.substr(0, name.find('-')), &version) ? version + 1 : 0;
-  const std::string id = RandomId() + RandomId();
-  return absl::StrFormat("%05d-%s-%s-4%s-8%s-%s%s", version, id.substr(0, 8), id.substr(8, 4),
-                         id.substr(12, 3), id.substr(15, 3), id.substr(18, 12), kMetadataSuffix);
+  return absl::StrFormat("%05d-%s%s", version, RandomUuid(), kMetadataSuffix);
 }
 
 class SqlCatalog : public Catalog {

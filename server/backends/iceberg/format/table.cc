@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "server/base/crypto.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::iceberg {
@@ -24,6 +25,12 @@ std::vector<PartitionField> ParseSpec(const Json& fields) {
 }
 
 }  // namespace
+
+std::string RandomUuid() {
+  const std::string id = RandomId() + RandomId();
+  return absl::StrCat(id.substr(0, 8), "-", id.substr(8, 4), "-4", id.substr(12, 3), "-8",
+                      id.substr(15, 3), "-", id.substr(18, 12));
+}
 
 TableName TableName::Parse(std::string_view dotted) {
   const size_t dot = dotted.rfind('.');

@@ -18,6 +18,9 @@ inline constexpr char kMain[] = "main";
 // The newest version of the format whose files we read and write.
 inline constexpr int64_t kNewestFormat = 3;
 
+// For a new file's name, which some stores check against the pattern that Java's writer uses.
+std::string RandomUuid();
+
 struct TableName {
   // Split at the last dot.
   static TableName Parse(std::string_view dotted);

@@ -20,10 +20,10 @@ struct Group {
     paths.push_back(sql::Text(path.native()));
   }
 
-  // A folder named like `ds=1` must not override a file's own column.
+  // A folder named like `ds=1` must not override a column, nor a NaN hide behind min and max.
   std::string Scan() const {
     return absl::StrCat("read_parquet([", absl::StrJoin(paths, ", "),
-                        "], hive_partitioning = false)");
+                        "], hive_partitioning = false, can_have_nan = true)");
   }
 
   std::string List(auto value_of) const {

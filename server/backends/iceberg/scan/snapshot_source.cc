@@ -12,9 +12,13 @@
 namespace tollkeeper::backends::iceberg {
 namespace {
 
-v1::ColumnType ColumnTypeOf(std::string_view type) {
-  if (type == "string") return v1::COLUMN_TYPE_TEXT;
-  if (type == "int" || type == "long") return v1::COLUMN_TYPE_INTEGER;
+// As the audit would name it after reading the rows.
+v1::ColumnType ColumnTypeOf(const Field& field) {
+  const std::string& type = field.type;
+  if (type == "string" || type == "uuid" || type == "unknown") return v1::COLUMN_TYPE_TEXT;
+  if (type == "int" || type == "long" || (type == "decimal" && field.scale == 0)) {
+    return v1::COLUMN_TYPE_INTEGER;
+  }
   if (type == "float" || type == "double" || type == "decimal") return v1::COLUMN_TYPE_NUMBER;
   if (type == "boolean") return v1::COLUMN_TYPE_BOOLEAN;
   if (type == "date") return v1::COLUMN_TYPE_DATE;
@@ -42,7 +46,7 @@ Statistics StatisticsOf(const Plan& plan, const Schema& schema) {
   for (const Field& field : schema) {
     v1::Column& column = statistics.columns.emplace_back();
     column.set_name(field.name);
-    column.set_type(ColumnTypeOf(field.type));
+    column.set_type(ColumnTypeOf(field));
     // Writers count the nulls of a nested column's leaves, not its own.
     if (field.is_nested()) continue;
     const std::optional<int64_t> nulls =
