@@ -7,6 +7,7 @@
 #include "absl/log/log.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
 #include "server/api/server.h"
 #include "server/base/failpoint.h"
 #include "server/base/log.h"
@@ -26,36 +27,53 @@ struct Options {
   Address http;
   std::string store_url;
   std::string store_password;
-  int64_t audits = 0;
+  std::vector<std::string> http_hosts;
+  api::Limits limits;
+  absl::Duration reload_interval;
+  absl::Duration drain_delay;
   absl::Duration drain_timeout;
   std::vector<signals::WebhookOptions> webhooks;
 };
 
 absl::StatusOr<Address> ReadAddress(const settings::Section& root, std::string_view key,
-                                    std::string_view fallback) {
+                                    std::string_view fallback,
+                                    const access::Gatekeeper& gatekeeper) {
   ABSL_ASSIGN_OR_RETURN(const std::string text, root.String(key, fallback));
   ABSL_ASSIGN_OR_RETURN(const bool insecure, root.Bool("insecure", false));
   const std::optional<Address> address = Address::Parse(text);
   if (!address) return root.Invalid(key, "must be HOST:PORT");
-  if (!address->IsLoopback() && !insecure) {
+  const bool encrypted = gatekeeper.tls() != nullptr;
+  if (address->IsLoopback() || (encrypted && gatekeeper.authenticates())) return *address;
+  const std::string_view lacking = encrypted                    ? "[access]"
+                                   : gatekeeper.authenticates() ? "[tls]"
+                                                                : "[tls] and [access]";
+  if (!insecure) {
     return root.Invalid(key,
-                        "is beyond loopback, where anyone could publish or read; "
-                        "pass --insecure if the network is trusted");
+                        absl::StrCat("is beyond loopback, which needs TLS and authentication; "
+                                     "set up ",
+                                     lacking, ", or pass --insecure if the network is trusted"));
   }
+  LOG(WARNING) << "listening beyond loopback, unprotected" << Field(key, text)
+               << Field("lacking", lacking);
   return *address;
 }
 
-absl::StatusOr<Options> ReadOptions(settings::Settings& settings,
-                                    const std::filesystem::path& home) {
+absl::StatusOr<Options> ReadOptions(settings::Settings& settings, const std::filesystem::path& home,
+                                    const access::Gatekeeper& gatekeeper) {
+  const settings::Section root = settings.root();
   Options options;
-  ABSL_ASSIGN_OR_RETURN(options.listen, ReadAddress(settings.root(), "listen", "127.0.0.1:7433"));
-  ABSL_ASSIGN_OR_RETURN(options.http, ReadAddress(settings.root(), "http", "127.0.0.1:7434"));
+  ABSL_ASSIGN_OR_RETURN(options.listen, ReadAddress(root, "listen", "127.0.0.1:7433", gatekeeper));
+  ABSL_ASSIGN_OR_RETURN(options.http, ReadAddress(root, "http", "127.0.0.1:7434", gatekeeper));
+  ABSL_ASSIGN_OR_RETURN(options.http_hosts, root.Strings("http_hosts"));
+  options.http_hosts.push_back(options.http.host);
   ABSL_ASSIGN_OR_RETURN(options.store_url,
                         settings["store"].Location("url", (home / "tollkeeper.db").string()));
   ABSL_ASSIGN_OR_RETURN(options.store_password, settings["store"].Secret("password"));
-  ABSL_ASSIGN_OR_RETURN(options.audits, settings["audit"].Integer("concurrency", 2));
-  ABSL_ASSIGN_OR_RETURN(options.drain_timeout,
-                        settings.root().Duration("drain_timeout", absl::Seconds(10)));
+  ABSL_ASSIGN_OR_RETURN(options.limits, api::Limits::Read(settings));
+  ABSL_ASSIGN_OR_RETURN(options.reload_interval,
+                        root.Duration("reload_interval", absl::Seconds(5)));
+  ABSL_ASSIGN_OR_RETURN(options.drain_delay, root.Duration("drain_delay", absl::ZeroDuration()));
+  ABSL_ASSIGN_OR_RETURN(options.drain_timeout, root.Duration("drain_timeout", absl::Seconds(10)));
   for (const settings::Section& section : settings["webhooks"].Children()) {
     ABSL_ASSIGN_OR_RETURN(options.webhooks.emplace_back(), signals::WebhookOptions::Read(section));
   }
@@ -88,7 +106,8 @@ absl::Status Serve(const std::filesystem::path& home, settings::Settings& settin
   ABSL_RETURN_IF_ERROR(StartLog(settings));
   if (const char* failpoints = std::getenv("TOLLKEEPER_FAILPOINTS")) ArmFailpoints(failpoints);
 
-  ABSL_ASSIGN_OR_RETURN(const Options options, ReadOptions(settings, home));
+  ABSL_ASSIGN_OR_RETURN(const auto gatekeeper, access::Gatekeeper::Open(settings));
+  ABSL_ASSIGN_OR_RETURN(const Options options, ReadOptions(settings, home, *gatekeeper));
   ABSL_ASSIGN_OR_RETURN(const sessions::Options session_options, sessions::Options::Read(settings));
   ABSL_ASSIGN_OR_RETURN(const Seat seat, Seat::Take(home));
   ABSL_ASSIGN_OR_RETURN(const auto backends, backends::Registry::Open(settings, home));
@@ -110,14 +129,21 @@ absl::Status Serve(const std::filesystem::path& home, settings::Settings& settin
   }
   ABSL_ASSIGN_OR_RETURN(const auto janitor, sessions::Janitor::Start(parts, seat.predecessor));
 
-  ops::Routes routes(*store, waiters, *metrics);
+  ops::Routes routes(parts, waiters, *metrics, *gatekeeper, options.http_hosts);
+  ABSL_ASSIGN_OR_RETURN(const auto http,
+                        ops::HttpServer::Start(options.http, *gatekeeper,
+                                               std::bind_front(&ops::Routes::Answer, &routes)));
   ABSL_ASSIGN_OR_RETURN(
-      const auto http,
-      ops::HttpServer::Start(options.http, std::bind_front(&ops::Routes::Answer, &routes)));
-  ABSL_ASSIGN_OR_RETURN(const auto grpc,
-                        api::Server::Start(options.listen, options.audits, parts, waiters));
+      const auto grpc,
+      api::Server::Start({options.listen, options.limits, *gatekeeper, settings}, parts, waiters));
   std::jthread health =
       Periodically(absl::Seconds(1), [&] { grpc->SetServing(routes.Readiness().ok()); });
+  const std::jthread reloader = Periodically(options.reload_interval, [&] {
+    gatekeeper->Reload();
+    const absl::Status status = grpc->RefreshCertificates();
+    LOG_IF(ERROR, !status.ok()) << "gRPC refused the certificates"
+                                << Field("error", status.message());
+  });
 
   absl::PrintF("tollkeeperd ready grpc=%s http=%s\n", grpc->address().ToString(),
                http->address().ToString());
@@ -128,8 +154,11 @@ absl::Status Serve(const std::filesystem::path& home, settings::Settings& settin
   int signal = 0;
   sigwait(&stop_signals, &signal);
   LOG(INFO) << "stopping";
+  // Load balancers hear first, and are given time to look away before any call is refused.
   routes.Drain();
   health = {};
+  grpc->SetServing(false);
+  absl::SleepFor(options.drain_delay);
   waiters.Drain();
   grpc->Stop(options.drain_timeout);
   return absl::OkStatus();

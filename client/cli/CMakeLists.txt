@@ -1,12 +1,14 @@
 find_package(CLI11 CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(tomlplusplus CONFIG REQUIRED)
 
 tollkeeper_library(tollkeeper_commands
-  SOURCES backend_commands.cc check_flags.cc child.cc command.cc completion.cc contract_commands.cc
-          contract_file.cc gate_commands.cc gate_flags.cc interrupt.cc invocation.cc
-          lineage_commands.cc output.cc progress.cc report.cc session_commands.cc signal_commands.cc
-          steps.cc
+  SOURCES admin_commands.cc backend_commands.cc check_flags.cc child.cc command.cc completion.cc
+          contract_commands.cc contract_file.cc gate_commands.cc gate_flags.cc interrupt.cc
+          invocation.cc lineage_commands.cc output.cc progress.cc report.cc session_commands.cc
+          signal_commands.cc steps.cc token_commands.cc
   PUBLIC tollkeeper_client
-  PRIVATE utf8_range::utf8_validity)
+  PRIVATE OpenSSL::Crypto tomlplusplus::tomlplusplus utf8_range::utf8_validity)
 
 add_executable(tollkeeper main.cc parser.cc)
 target_link_libraries(tollkeeper PRIVATE

@@ -15,6 +15,8 @@ void AddSignalCommands(CommandTree& tree);
 void AddLineageCommands(CommandTree& tree);
 void AddContractCommands(CommandTree& tree);
 void AddBackendCommands(CommandTree& tree);
+void AddAdminCommands(CommandTree& tree);
+void AddTokenCommands(CommandTree& tree);
 void AddCompletionCommand(CommandTree& tree);
 
 // What may stand in place of the last of `words`, which is still being typed. With no answer, the

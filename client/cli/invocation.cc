@@ -134,8 +134,7 @@ absl::StatusOr<std::vector<v1::SignalKey>> Invocation::Keys(std::string_view nam
   return keys;
 }
 
-absl::StatusOr<client::Client> Invocation::Client(absl::Duration patience) {
-  if (client_) return *client_;
+absl::StatusOr<client::Options> Invocation::ClientOptions() const {
   client::OptionSources sources{.settings_file = Get("--settings"), .warn = Warn};
   for (const std::string key :
        {"server", "token_file", "ca_file", "cert_file", "key_file", "retry_for"}) {
@@ -143,7 +142,12 @@ absl::StatusOr<client::Client> Invocation::Client(absl::Duration patience) {
     if (Has(flag)) sources.overrides[key] = Get(flag);
   }
   if (Has("--tls")) sources.overrides["tls"] = "true";
-  ABSL_ASSIGN_OR_RETURN(client::Options options, client::LoadOptions(sources));
+  return client::LoadOptions(sources);
+}
+
+absl::StatusOr<client::Client> Invocation::Client(absl::Duration patience) {
+  if (client_) return *client_;
+  ABSL_ASSIGN_OR_RETURN(client::Options options, ClientOptions());
   options.retry_for = std::max(options.retry_for, patience);
   options.connect_for = std::max(options.connect_for, patience);
   ABSL_ASSIGN_OR_RETURN(const client::Client created, client::Client::Create(std::move(options)));

@@ -93,6 +93,8 @@ class Invocation {
   // Each TABLE in the context of --ctx; or TABLE/K=V/... or TABLE/ in a context of its own.
   absl::StatusOr<std::vector<v1::SignalKey>> Keys(std::string_view name) const;
 
+  // From the flags and the layered settings.
+  absl::StatusOr<client::Options> ClientOptions() const;
   // A client for the daemon that the flags and settings name. An interrupt stops its calls.
   // The first call makes it, and may ask that a missing daemon be retried for `patience` at least.
   absl::StatusOr<client::Client> Client(absl::Duration patience = absl::ZeroDuration());

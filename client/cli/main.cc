@@ -23,6 +23,8 @@ CommandTree AllCommands() {
   AddLineageCommands(tree);
   AddContractCommands(tree);
   AddBackendCommands(tree);
+  AddAdminCommands(tree);
+  AddTokenCommands(tree);
   AddCompletionCommand(tree);
   return tree;
 }

@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "client/cpp/files.h"
 #include "tollkeeper/status.h"
@@ -98,6 +99,8 @@ absl::StatusOr<Options> WithFile(Options options, const fs::path& file) {
     ABSL_RETURN_IF_ERROR(
         From(absl::StrCat(place(node.source()), " client.", key.str()),
              value.ok() ? Assign(key.str(), *value, file.parent_path(), options) : value.status()));
+    options.origins[std::string(key.str())] =
+        absl::StrCat(file.string(), ":", node.source().begin.line);
   }
   return options;
 }
@@ -140,12 +143,15 @@ absl::StatusOr<Options> LoadOptions(const OptionSources& sources) {
     const std::string name = absl::StrCat("TOLLKEEPER_", absl::AsciiStrToUpper(key));
     if (const std::string value = Variable(name); !value.empty()) {
       ABSL_RETURN_IF_ERROR(From(name, Assign(key, value, {}, options)));
+      options.origins[std::string(key)] = name;
     }
   }
   options.token = Variable("TOLLKEEPER_TOKEN");
+  if (!options.token.empty()) options.origins["token"] = "TOLLKEEPER_TOKEN";
 
   for (const auto& [key, value] : sources.overrides) {
     ABSL_RETURN_IF_ERROR(From(key, Assign(key, value, {}, options)));
+    options.origins[key] = "--" + absl::StrReplaceAll(key, {{"_", "-"}});
   }
   return options;
 }

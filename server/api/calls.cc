@@ -3,6 +3,7 @@
 #include "absl/log/log.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
+#include "server/api/credentials.h"
 #include "server/base/log.h"
 #include "server/core/error.h"
 #include "server/core/text.h"
@@ -13,6 +14,9 @@ namespace {
 // The message travels twice in the trailers, which clients cap at 8 KB.
 constexpr size_t kMessageBytes = 1500;
 constexpr size_t kHintBytes = 500;
+
+// A google.rpc.RetryInfo whose `retry_delay` is one second.
+constexpr std::string_view kRetryInASecond = "\x0a\x02\x08\x01";
 
 }  // namespace
 
@@ -39,32 +43,58 @@ grpc::Status Call::End(const absl::Status& status) const {
   google::protobuf::Any& detail = *details.add_details();
   detail.set_type_url("type.googleapis.com/google.rpc.ErrorInfo");
   detail.set_value(info.SerializeAsString());
+  if (reason == v1::OVERLOADED) {
+    google::protobuf::Any& retry = *details.add_details();
+    retry.set_type_url("type.googleapis.com/google.rpc.RetryInfo");
+    retry.set_value(kRetryInASecond);
+  }
   return {static_cast<grpc::StatusCode>(status.code()), details.message(),
           details.SerializeAsString()};
 }
 
-absl::StatusOr<std::string> Calls::Admit(const grpc::CallbackServerContext& /*context*/,
-                                         const google::protobuf::Message& /*request*/) const {
-  return "";
+Admission Calls::Identify(const grpc::CallbackServerContext& context) const {
+  return api::Identify(gatekeeper_, context);
+}
+
+Admission Calls::Authorized(Admission caller, const google::protobuf::Message& request) const {
+  ABSL_RETURN_IF_ERROR(caller.status());
+  const absl::Status status = access::Authorize(parts_, **caller, request);
+  LOG_IF_EVERY_N_SEC(WARNING, absl::IsPermissionDenied(status), 0.1)
+      << "denied" << Field("caller", (*caller)->name) << Field("request", request.GetTypeName())
+      << Field("why", status.message());
+  ABSL_RETURN_IF_ERROR(status);
+  return caller;
+}
+
+absl::Status Calls::RoomAmong(const signals::Waiters& waiters) const {
+  if (std::cmp_less(waiters.size(), most_waiters_)) return absl::OkStatus();
+  return Overloaded("waiters", most_waiters_);
 }
 
 void Calls::Run(Lane lane, absl::AnyInvocable<void()> task) {
-  if (lane == Lane::kQuick && !reads_block_) return task();
+  if (RunsInline(lane)) return task();
   (lane == Lane::kAudit ? audits_ : blocking_).Run(std::move(task));
 }
 
-grpc::ServerUnaryReactor* Calls::Serve(Lane lane, grpc::CallbackServerContext& context,
-                                       const google::protobuf::Message& request,
-                                       absl::AnyInvocable<absl::Status(std::string_view)> work) {
+grpc::ServerUnaryReactor* Calls::Serve(
+    Lane lane, grpc::CallbackServerContext& context, const google::protobuf::Message& request,
+    absl::AnyInvocable<absl::Status(const access::Caller&)> work) {
   grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
   const Call call = Begin(request);
-  absl::StatusOr<std::string> actor = Admit(context, request);
-  if (!actor.ok()) {
-    reactor->Finish(call.End(actor.status()));
+  Quota::Share share(lane == Lane::kAudit ? quotas_.audits : quotas_.calls);
+  if (const absl::Status room = RunsInline(lane) ? absl::OkStatus() : share.Take(); !room.ok()) {
+    reactor->Finish(call.End(room));
     return reactor;
   }
-  Run(lane, [reactor, call, actor = *std::move(actor), work = std::move(work)] mutable {
-    reactor->Finish(call.End(work(actor)));
+  auto finish = [reactor, call, share = std::move(share),
+                 work = std::move(work)](const Admission& caller) mutable {
+    const absl::Status status = caller.ok() ? work(**caller) : caller.status();
+    share.Release();
+    reactor->Finish(call.End(status));
+  };
+  Admit(context, request, [this, lane, finish = std::move(finish)](Admission caller) mutable {
+    if (!caller.ok() || RunsInline(lane)) return finish(caller);
+    Run(lane, [finish = std::move(finish), caller = std::move(caller)] mutable { finish(caller); });
   });
   return reactor;
 }

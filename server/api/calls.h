@@ -11,8 +11,12 @@
 #include "absl/status/status_macros.h"
 #include "absl/status/statusor.h"
 #include "google/protobuf/message.h"
+#include "server/access/gatekeeper.h"
+#include "server/access/rules.h"
+#include "server/api/quota.h"
 #include "server/base/observer.h"
 #include "server/base/thread_pool.h"
+#include "server/signals/waiters.h"
 
 namespace tollkeeper::api {
 
@@ -41,20 +45,51 @@ class Call {
   absl::Time start_;
 };
 
+using Admission = absl::StatusOr<access::CallerPtr>;
+
 // Safe to share between threads.
 class Calls {
  public:
-  Calls(Observer& observer, bool reads_block, size_t audits)
-      : observer_(observer), reads_block_(reads_block), audits_(audits) {}
+  Calls(const sessions::Parts& parts, const access::Gatekeeper& gatekeeper, const Limits& limits)
+      : parts_(parts),
+        gatekeeper_(gatekeeper),
+        most_waiters_(limits.waiters),
+        quotas_(limits, parts.store),
+        audits_(limits.running_audits) {}
 
   Call Begin(const google::protobuf::Message& request) const {
-    return {observer_, *request.GetDescriptor()};
+    return {parts_.observer, *request.GetDescriptor()};
   }
 
-  // Decides whether the call may go ahead, and returns the caller's name. Every RPC asks, a client
-  // stream with its first message. It does not block.
-  absl::StatusOr<std::string> Admit(const grpc::CallbackServerContext& context,
-                                    const google::protobuf::Message& request) const;
+  // Decides whether the call may go ahead, and tells `then`. Every RPC asks, a client stream with
+  // its first message. It does not block: where the rule may, and only there, `then` runs later and
+  // on the blocking lane.
+  template <typename Then>
+  void Admit(const grpc::CallbackServerContext& context, const google::protobuf::Message& request,
+             Then then) {
+    Admission caller = Identify(context);
+    if (!caller.ok() || !access::MayBlock(**caller, request)) {
+      return then(Authorized(std::move(caller), request));
+    }
+    blocking_.Run([this, &request, caller = std::move(caller), then = std::move(then)] mutable {
+      then(Authorized(std::move(caller), request));
+    });
+  }
+
+  // Likewise, for a request whose rule never blocks.
+  Admission AdmitNow(const grpc::CallbackServerContext& context,
+                     const google::protobuf::Message& request) const {
+    return Authorized(Identify(context), request);
+  }
+
+  // The first half of Admit(), for a stream that has yet to send its request.
+  Admission Identify(const grpc::CallbackServerContext& context) const;
+
+  // OVERLOADED if no more calls may be parked.
+  absl::Status RoomAmong(const signals::Waiters& waiters) const;
+
+  Quotas& quotas() { return quotas_; }
+  const access::Gatekeeper& gatekeeper() const { return gatekeeper_; }
 
   void Run(Lane lane, absl::AnyInvocable<void()> task);
 
@@ -63,21 +98,27 @@ class Calls {
   grpc::ServerUnaryReactor* Unary(Lane lane, grpc::CallbackServerContext* context,
                                   const google::protobuf::Message* request, Reply* reply,
                                   Work work) {
-    return Serve(lane, *context, *request, [reply, work](std::string_view actor) -> absl::Status {
-      ABSL_ASSIGN_OR_RETURN(*reply, work(actor));
-      return absl::OkStatus();
-    });
+    return Serve(lane, *context, *request,
+                 [request, reply, work](const access::Caller& caller) -> absl::Status {
+                   ABSL_ASSIGN_OR_RETURN(*reply, work(caller.name));
+                   access::Screen(caller, *request, *reply);
+                   return absl::OkStatus();
+                 });
   }
 
  private:
   static constexpr size_t kBlockingThreads = 128;
 
+  bool RunsInline(Lane lane) const { return lane == Lane::kQuick && !parts_.store.shared(); }
+  Admission Authorized(Admission caller, const google::protobuf::Message& request) const;
   grpc::ServerUnaryReactor* Serve(Lane lane, grpc::CallbackServerContext& context,
                                   const google::protobuf::Message& request,
-                                  absl::AnyInvocable<absl::Status(std::string_view actor)> work);
+                                  absl::AnyInvocable<absl::Status(const access::Caller&)> work);
 
-  Observer& observer_;
-  const bool reads_block_;
+  const sessions::Parts& parts_;
+  const access::Gatekeeper& gatekeeper_;
+  const int64_t most_waiters_;
+  Quotas quotas_;
   ThreadPool audits_;
   ThreadPool blocking_{kBlockingThreads};
 };

@@ -5,36 +5,34 @@
 #include <grpcpp/health_check_service_interface.h>
 
 #include "absl/time/clock.h"
+#include "server/api/credentials.h"
 #include "server/api/health.pb.h"
 #include "server/api/services.h"
 #include "server/core/error.h"
-#include "server/lineage/lineage.h"
 
 namespace tollkeeper::api {
 namespace {
 
-// The largest request is a script for lineage.
-constexpr int kMessageBytes = lineage::kMaxSqlBytes + (1 << 20);
-
 class GrpcServer : public Server {
  public:
-  GrpcServer(size_t audits, const sessions::Parts& parts, signals::Waiters& waiters)
-      : calls_(parts.observer, parts.store.shared(), audits) {
+  GrpcServer(const Options& options, const sessions::Parts& parts, signals::Waiters& waiters)
+      : calls_(parts, options.gatekeeper, options.limits), credentials_(options.gatekeeper) {
     for (const auto make : {MakeSessionsService, MakeSignalsService, MakeContractsService,
-                            MakeBackendsService, MakeLineageService}) {
-      services_.push_back(make({calls_, parts, waiters}));
+                            MakeBackendsService, MakeLineageService, MakeAdminService}) {
+      services_.push_back(make({calls_, parts, waiters, options.settings}));
     }
   }
 
-  absl::Status Listen(const Address& address) {
+  absl::Status Listen(const Address& address, int64_t message_bytes) {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
 
+    ABSL_ASSIGN_OR_RETURN(const auto credentials, credentials_.Make());
     grpc::ServerBuilder builder;
     address_ = address;
-    builder.AddListeningPort(address.ToString(), grpc::InsecureServerCredentials(), &address_.port);
-    builder.SetMaxReceiveMessageSize(kMessageBytes);
+    builder.AddListeningPort(address.ToString(), credentials, &address_.port);
+    builder.SetMaxReceiveMessageSize(static_cast<int>(message_bytes));
     // Otherwise a second daemon would silently share the port.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     // Clients ping to notice a frozen daemon, and the daemon pings to notice a vanished client.
@@ -48,6 +46,8 @@ class GrpcServer : public Server {
 
   Address address() const override { return address_; }
 
+  absl::Status RefreshCertificates() override { return credentials_.Refresh(); }
+
   void SetServing(bool serving) override {
     server_->GetHealthCheckService()->SetServingStatus(serving);
   }
@@ -58,6 +58,7 @@ class GrpcServer : public Server {
 
  private:
   Calls calls_;
+  Credentials credentials_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
   Address address_;
   std::unique_ptr<grpc::Server> server_;
@@ -65,11 +66,11 @@ class GrpcServer : public Server {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Address& address, size_t audits,
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(const Options& options,
                                                       const sessions::Parts& parts,
                                                       signals::Waiters& waiters) {
-  auto server = std::make_unique<GrpcServer>(audits, parts, waiters);
-  ABSL_RETURN_IF_ERROR(server->Listen(address));
+  auto server = std::make_unique<GrpcServer>(options, parts, waiters);
+  ABSL_RETURN_IF_ERROR(server->Listen(options.address, options.limits.message_bytes));
   return server;
 }
 

@@ -5,6 +5,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "server/access/gatekeeper.h"
+#include "server/api/quota.h"
 #include "server/base/address.h"
 #include "server/sessions/parts.h"
 #include "server/signals/waiters.h"
@@ -13,8 +15,16 @@ namespace tollkeeper::api {
 
 class Server {
  public:
-  // `audits` is how many run at once. The rest must outlive the server.
-  static absl::StatusOr<std::unique_ptr<Server>> Start(const Address& address, size_t audits,
+  struct Options {
+    Address address;
+    Limits limits;
+    const access::Gatekeeper& gatekeeper;
+    // Only shown, and read by nobody any more.
+    const settings::Settings& settings;
+  };
+
+  // Whatever it is given by reference must outlive the server.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const Options& options,
                                                        const sessions::Parts& parts,
                                                        signals::Waiters& waiters);
 
@@ -22,6 +32,9 @@ class Server {
 
   // With the port that was picked, if 0 was asked for.
   virtual Address address() const = 0;
+
+  // Has new connections use the gatekeeper's certificates. One thread calls it at a time.
+  virtual absl::Status RefreshCertificates() = 0;
 
   // What the health service answers.
   virtual void SetServing(bool serving) = 0;

@@ -16,6 +16,7 @@ struct Wiring {
   Calls& calls;
   const sessions::Parts& parts;
   signals::Waiters& waiters;
+  const settings::Settings& settings;
 };
 
 std::unique_ptr<grpc::Service> MakeSessionsService(const Wiring& wiring);
@@ -23,5 +24,6 @@ std::unique_ptr<grpc::Service> MakeSignalsService(const Wiring& wiring);
 std::unique_ptr<grpc::Service> MakeContractsService(const Wiring& wiring);
 std::unique_ptr<grpc::Service> MakeBackendsService(const Wiring& wiring);
 std::unique_ptr<grpc::Service> MakeLineageService(const Wiring& wiring);
+std::unique_ptr<grpc::Service> MakeAdminService(const Wiring& wiring);
 
 }  // namespace tollkeeper::api

@@ -19,30 +19,49 @@ class WriteStream : public grpc::ServerReadReactor<v1::WriteRequest> {
  public:
   WriteStream(const Wiring& wiring, grpc::CallbackServerContext& context, v1::Session& reply)
       : wiring_(wiring), context_(context), reply_(reply), call_(wiring.calls.Begin(message_)) {
-    StartRead(&message_);
+    absl::Status status = wiring.calls.Identify(context).status();
+    if (status.ok()) status = stream_.Take();
+    status.ok() ? StartRead(&message_) : End(status);
   }
 
  private:
   void OnReadDone(bool ok) override {
-    if (ok && !writer_) {
-      absl::StatusOr<std::string> actor = wiring_.calls.Admit(context_, message_);
-      if (!actor.ok()) return End(actor.status());
-      writer_.emplace(wiring_.parts, *std::move(actor));
+    if (ok && !writer_ && message_.has_start()) {
+      return wiring_.calls.Admit(context_, message_, [this](const Admission& caller) {
+        if (!caller.ok()) return End(caller.status());
+        writer_.emplace(wiring_.parts, (*caller)->name);
+        OnReadDone(true);
+      });
     }
     wiring_.calls.Run(Lane::kBlocking, [this, ok] {
-      if (!ok) {
-        return End(Error(v1::INVALID_ARGUMENT,
-                         "the stream ended before its completion, so nothing was sealed"));
-      }
-      absl::StatusOr<std::optional<v1::Session>> sealed = writer_->Take(message_);
+      absl::StatusOr<std::optional<v1::Session>> sealed = Take(ok);
       if (sealed.ok() && !*sealed) return StartRead(&message_);
-      if (sealed.ok()) reply_ = **std::move(sealed);
+      if (sealed.ok()) {
+        reply_ = **std::move(sealed);
+        bytes_.Settle(reply_.size_bytes());
+      }
       End(sealed.status());
     });
   }
 
+  absl::StatusOr<std::optional<v1::Session>> Take(bool arrived) {
+    if (!arrived) {
+      return Error(v1::INVALID_ARGUMENT,
+                   "the stream ended before its completion, so nothing was sealed");
+    }
+    if (!writer_) {
+      return Error(v1::INVALID_ARGUMENT, "a write stream has one start, as its first message");
+    }
+    if (message_.has_chunk()) {
+      ABSL_RETURN_IF_ERROR(bytes_.Take(std::ssize(message_.chunk())));
+    }
+    return writer_->Take(message_);
+  }
+
   void End(const absl::Status& status) {
     writer_.reset();
+    bytes_.Release();
+    stream_.Release();
     Finish(call_.End(status));
   }
 
@@ -53,6 +72,8 @@ class WriteStream : public grpc::ServerReadReactor<v1::WriteRequest> {
   v1::Session& reply_;
   v1::WriteRequest message_;
   const Call call_;
+  Quota::Share stream_{wiring_.calls.quotas().streams};
+  Quota::Share bytes_{wiring_.calls.quotas().staged_bytes};
   std::optional<sessions::Writer> writer_;
 };
 
@@ -61,7 +82,12 @@ class SealedStream : public grpc::ServerWriteReactor<v1::ReadSealedResponse> {
   SealedStream(const Wiring& wiring, grpc::CallbackServerContext& context,
                const v1::ReadSealedRequest& request)
       : wiring_(wiring), request_(request), call_(wiring.calls.Begin(request)) {
-    Continue(wiring.calls.Admit(context, request).status());
+    if (const absl::Status room = stream_.Take(); !room.ok()) {
+      Continue(room);
+      return;
+    }
+    wiring.calls.Admit(context, request,
+                       [this](const Admission& caller) { Continue(caller.status()); });
   }
 
  private:
@@ -90,6 +116,7 @@ class SealedStream : public grpc::ServerWriteReactor<v1::ReadSealedResponse> {
   const Wiring wiring_;
   const v1::ReadSealedRequest& request_;
   const Call call_;
+  Quota::Share stream_{wiring_.calls.quotas().streams};
   std::unique_ptr<sessions::SealedReader> reader_;
   v1::ReadSealedResponse message_;
 };
@@ -100,14 +127,16 @@ class AuditStreams::Stream : public grpc::ServerWriteReactor<v1::AuditResponse> 
  public:
   Stream(AuditStreams& owner, grpc::CallbackServerContext& context, const v1::AuditRequest& request)
       : owner_(owner), call_(owner.wiring_.calls.Begin(request)) {
-    absl::StatusOr<std::string> actor = owner.wiring_.calls.Admit(context, request);
-    if (!actor.ok()) {
-      End(actor.status());
+    if (const absl::Status room = place_.Take(); !room.ok()) {
+      End(room);
       return;
     }
-    owner.wiring_.calls.Run(Lane::kBlocking, [this, &request, actor = *std::move(actor)] {
-      audit_.emplace(owner_.wiring_.parts, request, actor);
-      Begin();
+    owner.wiring_.calls.Admit(context, request, [this, &request](const Admission& caller) {
+      if (!caller.ok()) return End(caller.status());
+      owner_.wiring_.calls.Run(Lane::kBlocking, [this, &request, caller = *caller] {
+        audit_.emplace(owner_.wiring_.parts, request, caller->name);
+        Begin();
+      });
     });
   }
 
@@ -143,6 +172,7 @@ class AuditStreams::Stream : public grpc::ServerWriteReactor<v1::AuditResponse> 
 
   void End(absl::StatusOr<v1::Session> result) {
     audit_.reset();
+    place_.Release();
     {
       const std::scoped_lock lock(owner_.mutex_);
       owner_.running_.erase(this);
@@ -175,6 +205,7 @@ class AuditStreams::Stream : public grpc::ServerWriteReactor<v1::AuditResponse> 
 
   AuditStreams& owner_;
   const Call call_;
+  Quota::Share place_{owner_.wiring_.calls.quotas().audits};
   std::optional<sessions::Audit> audit_;
   std::stop_source stop_;
   std::atomic<double> fraction_ = 0;

@@ -1,6 +1,8 @@
-#include "server/api/parked_call.h"
+#include <mutex>
+
 #include "server/api/services.h"
 #include "server/api/session_streams.h"
+#include "server/core/error.h"
 #include "server/core/time.h"
 #include "server/sessions/lease.h"
 #include "server/sessions/listing.h"
@@ -13,6 +15,72 @@ namespace {
 
 constexpr absl::Duration kDefaultTurnWait = absl::Seconds(30);
 
+absl::StatusOr<v1::Session> OpenWithin(Quotas& quotas, const sessions::Parts& parts,
+                                       const v1::OpenSessionRequest& request,
+                                       std::string_view actor) {
+  Quota::Share place(quotas.sessions);
+  ABSL_RETURN_IF_ERROR(place.Take());
+  // What a writer puts at its ref is seen only once sealed, so this is the time to refuse it.
+  ABSL_RETURN_IF_ERROR(Quota::Share(quotas.staged_bytes).Take(1));
+  ABSL_ASSIGN_OR_RETURN(v1::Session session, sessions::Open(parts, request, actor));
+  place.Settle(1);
+  return session;
+}
+
+// One AwaitTurn call. Unlike a ParkedCall, it may be cancelled before it is parked.
+class TurnCall : public grpc::ServerUnaryReactor {
+ public:
+  TurnCall(const Wiring& wiring, grpc::CallbackServerContext& context,
+           const v1::AwaitTurnRequest& request, v1::Session& reply)
+      : wiring_(wiring), request_(request), reply_(reply), call_(wiring.calls.Begin(request)) {
+    wiring.calls.Admit(context, request, [this](const Admission& caller) {
+      if (const absl::Status parked = Park(caller); !parked.ok()) Finish(call_.End(parked));
+    });
+  }
+
+ private:
+  absl::Status Park(const Admission& caller) {
+    ABSL_RETURN_IF_ERROR(caller.status());
+    ABSL_RETURN_IF_ERROR(wiring_.calls.RoomAmong(wiring_.waiters));
+    const std::scoped_lock lock(mutex_);
+    if (cancelled_) return Error(v1::CANCELLED, "the caller went away");
+    auto done = [this, caller = *caller](const absl::Status& status) {
+      // The call must not end while Park() still holds its mutex.
+      std::unique_lock{mutex_}.unlock();
+      if (!status.ok()) return Finish(call_.End(status));
+      wiring_.calls.Run(Lane::kBlocking, [this, caller] { TakeTurn(caller->name); });
+    };
+    ticket_ = wiring_.waiters.Park(
+        sessions::MakeTurnWaiter(wiring_.parts, request_.session_id(), std::move(done)),
+        request_.has_timeout() ? FromProto(request_.timeout()) : kDefaultTurnWait);
+    return absl::OkStatus();
+  }
+
+  void TakeTurn(std::string_view actor) {
+    absl::StatusOr<v1::Session> session =
+        sessions::TakeTurn(wiring_.parts, request_.session_id(), actor);
+    if (session.ok()) reply_.Swap(&*session);
+    Finish(call_.End(session.status()));
+  }
+
+  void OnCancel() override {
+    const std::scoped_lock lock(mutex_);
+    cancelled_ = true;
+    wiring_.waiters.Cancel(ticket_);
+  }
+
+  void OnDone() override { delete this; }
+
+  const Wiring wiring_;
+  const v1::AwaitTurnRequest& request_;
+  v1::Session& reply_;
+  const Call call_;
+
+  std::mutex mutex_;
+  bool cancelled_ = false;
+  signals::Waiters::Ticket ticket_ = 0;
+};
+
 class SessionsService : public v1::Sessions::CallbackService {
  public:
   explicit SessionsService(const Wiring& wiring)
@@ -23,31 +91,14 @@ class SessionsService : public v1::Sessions::CallbackService {
                                         v1::Session* reply) override {
     return calls_.Unary(Lane::kBlocking, context, request, reply,
                         [this, request](std::string_view actor) {
-                          return sessions::Open(parts_, *request, actor);
+                          return OpenWithin(calls_.quotas(), parts_, *request, actor);
                         });
   }
 
   grpc::ServerUnaryReactor* AwaitTurn(grpc::CallbackServerContext* context,
                                       const v1::AwaitTurnRequest* request,
                                       v1::Session* reply) override {
-    auto* call = new ParkedCall(calls_.Begin(*request), wiring_.waiters);
-    absl::StatusOr<std::string> actor = calls_.Admit(*context, *request);
-    if (!actor.ok()) {
-      call->End(actor.status());
-      return call;
-    }
-    auto take_turn = [this, call, request, reply, actor = *std::move(actor)] {
-      absl::StatusOr<v1::Session> session =
-          sessions::TakeTurn(parts_, request->session_id(), actor);
-      if (session.ok()) reply->Swap(&*session);
-      call->End(session.status());
-    };
-    auto done = [this, call, take_turn](const absl::Status& status) {
-      status.ok() ? calls_.Run(Lane::kBlocking, take_turn) : call->End(status);
-    };
-    call->Park(sessions::MakeTurnWaiter(parts_, request->session_id(), std::move(done)),
-               request->has_timeout() ? FromProto(request->timeout()) : kDefaultTurnWait);
-    return call;
+    return new TurnCall(wiring_, *context, *request, *reply);
   }
 
   grpc::ServerReadReactor<v1::WriteRequest>* Write(grpc::CallbackServerContext* context,

@@ -46,11 +46,16 @@ class SignalsService : public v1::Signals::CallbackService {
                                        const v1::EmitSignalRequest* request,
                                        v1::Signal* reply) override {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    auto done = [reactor, call = calls_.Begin(*request)](const absl::Status& status) {
+    Quota::Share share(calls_.quotas().calls);
+    const absl::Status room = share.Take();
+    auto done = [reactor, call = calls_.Begin(*request),
+                 share = std::move(share)](const absl::Status& status) mutable {
+      share.Release();
       reactor->Finish(call.End(status));
     };
-    const absl::StatusOr<std::string> actor = calls_.Admit(*context, *request);
-    actor.ok() ? signals::Emit(parts_.store, *request, *actor, *reply, done) : done(actor.status());
+    const Admission caller = room.ok() ? calls_.AdmitNow(*context, *request) : room;
+    caller.ok() ? signals::Emit(parts_.store, *request, (*caller)->name, *reply, std::move(done))
+                : done(caller.status());
     return reactor;
   }
 
@@ -67,11 +72,10 @@ class SignalsService : public v1::Signals::CallbackService {
                                  const v1::WaitRequest* request, v1::WaitResponse* reply) override {
     auto* call = new ParkedCall(calls_.Begin(*request), wiring_.waiters);
     const auto done = [call](const absl::Status& status) { call->End(status); };
-    if (const absl::Status admitted = calls_.Admit(*context, *request).status(); admitted.ok()) {
-      call->Park(signals::MakeWaiter(*request, *reply, done), FromProto(request->timeout()));
-    } else {
-      done(admitted);
-    }
+    const absl::Duration timeout = FromProto(request->timeout());
+    absl::Status status = calls_.AdmitNow(*context, *request).status();
+    if (timeout > absl::ZeroDuration()) status.Update(calls_.RoomAmong(wiring_.waiters));
+    status.ok() ? call->Park(signals::MakeWaiter(*request, *reply, done), timeout) : done(status);
     return call;
   }
 

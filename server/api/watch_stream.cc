@@ -17,8 +17,8 @@ class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse> {
  public:
   WatchStream(const Wiring& wiring, grpc::CallbackServerContext& context,
               const v1::WatchRequest& request)
-      : wiring_(wiring), request_(request), call_(wiring.calls.Begin(request)) {
-    Refill(wiring.calls.Admit(context, request).status());
+      : wiring_(wiring), context_(context), request_(request), call_(wiring.calls.Begin(request)) {
+    Refill(stream_.Take());
   }
 
  private:
@@ -26,13 +26,16 @@ class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse> {
 
   void Refill(const absl::Status& status) {
     if (!status.ok()) return Finish(call_.End(status));
-    wiring_.calls.Run(Lane::kBlocking, [this] {
-      const absl::Status read = Read();
+    // Asked each time round, since a watch can outlive its caller's token or roles.
+    const Admission caller = wiring_.calls.AdmitNow(context_, request_);
+    if (!caller.ok()) return Finish(call_.End(caller.status()));
+    wiring_.calls.Run(Lane::kBlocking, [this, caller = *caller] {
+      const absl::Status read = Read(*caller);
       read.ok() ? Continue() : Finish(call_.End(read));
     });
   }
 
-  absl::Status Read() {
+  absl::Status Read(const access::Caller& caller) {
     store::Store& store = wiring_.parts.store;
     const bool first = !cursor_;
     if (first) {
@@ -41,6 +44,11 @@ class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse> {
     }
     const v1::Cursor start = *cursor_;
     ABSL_ASSIGN_OR_RETURN(unsent_, signals::ReadFeed(store, *cursor_, request_.table_prefix()));
+    std::erase_if(unsent_, [&](v1::WatchResponse& revision) {
+      const bool had_events = !revision.events().empty();
+      access::Screen(caller, request_, revision);
+      return had_events && revision.events().empty();
+    });
     std::ranges::reverse(unsent_);
     if (first || (unsent_.empty() && absl::Now() >= heartbeat_due_)) {
       const bool ahead = !unsent_.empty();
@@ -81,8 +89,10 @@ class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse> {
   void OnDone() override { delete this; }
 
   const Wiring wiring_;
+  const grpc::CallbackServerContext& context_;
   const v1::WatchRequest& request_;
   const Call call_;
+  Quota::Share stream_{wiring_.calls.quotas().streams};
   std::optional<v1::Cursor> cursor_;
   // Last first.
   std::vector<v1::WatchResponse> unsent_;

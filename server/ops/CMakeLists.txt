@@ -3,7 +3,7 @@ find_package(prometheus-cpp CONFIG REQUIRED)
 
 tollkeeper_library(tollkeeper_ops
   SOURCES http_server.cc metrics.cc routes.cc signal_route.cc
-  PUBLIC tollkeeper_sessions
+  PUBLIC tollkeeper_access
   PRIVATE httplib::httplib prometheus-cpp::core)
 # The library's queue of 5 connections overflows when many pollers arrive at once. It is not on a
 # hot path, and optimising it is slow.

@@ -5,8 +5,10 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "server/access/gatekeeper.h"
 #include "server/base/address.h"
 
 namespace tollkeeper::ops {
@@ -17,6 +19,8 @@ struct HttpRequest {
   std::multimap<std::string, std::string> query;
   // By name in lower case.
   std::map<std::string, std::string> headers;
+  // The names in the client's verified certificate, if it sent one.
+  std::vector<std::string> certificate;
 };
 
 struct HttpResponse {
@@ -32,9 +36,11 @@ class HttpServer {
   // Each request has a thread to itself while it is handled.
   static constexpr size_t kThreads = 288;
 
-  // `handler` answers every GET and HEAD, on many threads at once.
+  // `handler` answers every GET and HEAD, on many threads at once. It speaks HTTPS if `gatekeeper`,
+  // which must outlive it, has a certificate.
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(
-      const Address& address, std::function<HttpResponse(const HttpRequest&)> handler);
+      const Address& address, const access::Gatekeeper& gatekeeper,
+      std::function<HttpResponse(const HttpRequest&)> handler);
 
   virtual ~HttpServer() = default;
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <atomic>
+#include <string>
+#include <vector>
 
 #include "server/ops/http_server.h"
 #include "server/ops/metrics.h"
@@ -12,8 +14,15 @@ namespace tollkeeper::ops {
 // Safe to share between threads.
 class Routes {
  public:
-  Routes(store::Store& store, signals::Waiters& waiters, Metrics& metrics)
-      : store_(store), waiters_(waiters), metrics_(metrics), signals_(waiters) {}
+  // `hosts` are the names, beside localhost, that the daemon goes by.
+  Routes(const sessions::Parts& parts, signals::Waiters& waiters, Metrics& metrics,
+         const access::Gatekeeper& gatekeeper, std::vector<std::string> hosts)
+      : store_(parts.store),
+        waiters_(waiters),
+        metrics_(metrics),
+        gatekeeper_(gatekeeper),
+        hosts_(std::move(hosts)),
+        signals_(parts, waiters) {}
 
   HttpResponse Answer(const HttpRequest& request);
 
@@ -23,9 +32,15 @@ class Routes {
   void Drain() { draining_ = true; }
 
  private:
+  absl::Status CheckHost(std::string_view header) const;
+  HttpResponse AnswerReadiness();
+  HttpResponse AnswerCaller(const HttpRequest& request, const access::Caller& caller);
+
   store::Store& store_;
   signals::Waiters& waiters_;
   Metrics& metrics_;
+  const access::Gatekeeper& gatekeeper_;
+  const std::vector<std::string> hosts_;
   SignalRoute signals_;
   std::atomic<bool> draining_ = false;
 };

@@ -104,14 +104,19 @@ HttpResponse ErrorResponse(const absl::Status& status) {
   error["message"].set_string_value(AsUtf8(status.message()));
   HttpResponse response{HttpStatusOf(status.code()), ToJson(body), kJson};
   if (response.status == 429 || response.status == 503) response.headers["Retry-After"] = "1";
+  // It makes a browser ask for a token, as the password.
+  if (response.status == 401) response.headers["WWW-Authenticate"] = R"(Basic realm="tollkeeper")";
   return response;
 }
 
-HttpResponse SignalRoute::Answer(const HttpRequest& request) {
+HttpResponse SignalRoute::Answer(const HttpRequest& request, const access::Caller& caller) {
   const std::string_view table =
       absl::StripPrefix(std::string_view(request.path).substr(kPath.size()), "/");
   const absl::StatusOr<v1::WaitRequest> wait = Parse(request, table);
   if (!wait.ok()) return ErrorResponse(wait.status());
+  if (const absl::Status allowed = access::Authorize(parts_, caller, *wait); !allowed.ok()) {
+    return ErrorResponse(allowed);
+  }
 
   absl::Duration timeout = FromProto(wait->timeout());
   const absl::Cleanup leave = [this] { --waits_; };

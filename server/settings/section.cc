@@ -85,8 +85,8 @@ absl::StatusOr<absl::Duration> Section::Duration(std::string_view key,
   const bool days = text.ends_with('d');
   if (days) text.back() = 'h';
   absl::Duration value;
-  if (!absl::ParseDuration(text, &value) || value <= absl::ZeroDuration() ||
-      value == absl::InfiniteDuration()) {
+  if (!absl::ParseDuration(text, &value) || value < absl::ZeroDuration() ||
+      (value == absl::ZeroDuration() && fallback != value) || value == absl::InfiniteDuration()) {
     return Invalid(key, R"(must be a duration such as "30s", "5m", "2h" or "7d")");
   }
   return days ? value * 24 : value;

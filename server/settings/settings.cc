@@ -27,6 +27,16 @@ std::string ScalarText(const toml::node& node) {
   return out.str();
 }
 
+std::string Shown(const std::vector<std::string>& path, std::string_view value) {
+  static const re2::RE2 secret_key("(?i)(?:.*_)?(?:password|pwd|secret|token|key|credentials?)");
+  if (re2::RE2::FullMatch(path.back(), secret_key)) return "***";
+  std::string shown = Redacted(value);
+  // The path of a webhook's URL is often its credential.
+  static const re2::RE2 url_path("(://[^/?]*)[/?].+");
+  if (path.front() == "webhooks") re2::RE2::Replace(&shown, url_path, "\\1/***");
+  return shown;
+}
+
 }  // namespace
 
 absl::Status Settings::AddToml(std::string_view text, const std::filesystem::path& file) {
@@ -105,17 +115,20 @@ std::optional<Settings::Value> Settings::Find(const Path& path) const {
 std::optional<Settings::Value> Settings::Read(const Path& path, std::string_view fallback) {
   std::optional<Value> value = Find(path);
   effective_[Dotted(path)] =
-      value ? Effective{Redacted(absl::StrJoin(value->items, ", ")), value->origin}
+      value ? Effective{Shown(path, absl::StrJoin(value->items, ", ")), value->origin}
             : Effective{std::string(fallback), "default"};
   return value;
 }
 
 std::string Redacted(std::string_view url) {
   static const re2::RE2 user_info("(://[^:/@]*):.*@");
+  // In these URLs, a user with no password is a token.
+  static const re2::RE2 bare_token("(?i)(https?://)[^:/@]+@");
   static const re2::RE2 parameter(
-      R"((?i)([a-z_]*(?:password|pwd|secret|token|key)[a-z_]*\s*=\s*)('[^']*'|[^&; ]*))");
+      R"((?i)([a-z_]*(?:password|pwd|secret|token|key|sig|credential)[a-z_]*\s*=\s*)('[^']*'|[^&; ]*))");
   std::string out(url);
   re2::RE2::Replace(&out, user_info, "\\1:***@");
+  re2::RE2::Replace(&out, bare_token, "\\1***@");
   re2::RE2::GlobalReplace(&out, parameter, "\\1***");
   return out;
 }

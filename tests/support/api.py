@@ -1,12 +1,14 @@
 """Calls a daemon's API directly, with no client library's retries in between."""
 
 import contextlib
+import importlib
+import pkgutil
 
 import grpc
 import pytest
 from google.protobuf.message_factory import GetMessageClass
-from tollkeeper.v1 import backends_service_pb2, contracts_service_pb2, errors_pb2
-from tollkeeper.v1 import sessions_service_pb2 as sessions
+from tollkeeper import v1
+from tollkeeper.v1 import errors_pb2
 from tollkeeper.v1 import signals_service_pb2 as signals
 from tollkeeper.v1.session_pb2 import Session
 from tollkeeper.v1.signal_pb2 import Event, Signal
@@ -14,10 +16,12 @@ from tollkeeper.v1.signal_pb2 import Event, Signal
 __all__ = ["Api", "Event", "Session", "Signal", "WaitResponse"]
 
 WaitResponse = signals.WaitResponse
+# Every RPC that the daemon serves. The plugin service is one that it calls.
 METHODS = {
     method.name: method
-    for module in (sessions, signals, backends_service_pb2, contracts_service_pb2)
-    for service in module.DESCRIPTOR.services_by_name.values()
+    for module in pkgutil.iter_modules(v1.__path__, "tollkeeper.v1.")
+    if module.name.endswith("_service_pb2") and "plugin" not in module.name
+    for service in importlib.import_module(module.name).DESCRIPTOR.services_by_name.values()
     for method in service.methods
 }
 
@@ -50,15 +54,23 @@ def refused(reason, words=""):
 class Api:
     """`api.GetSignal(table="sales")` calls that RPC. The methods in lower case take several steps."""
 
-    def __init__(self, daemon):
+    def __init__(self, daemon, token=None, tls=None):
         self.daemon = daemon
+        self.options = {
+            "timeout": 60,
+            "wait_for_ready": True,
+            "metadata": [("authorization", f"Bearer {token}")] if token else [],
+        }
         options = {
             "grpc.enable_http_proxy": 0,
             "grpc.use_local_subchannel_pool": 1,
             "grpc.initial_reconnect_backoff_ms": 100,
             "grpc.max_reconnect_backoff_ms": 100,
         }
-        self.channel = grpc.insecure_channel(daemon.address, list(options.items()))
+        if tls:
+            self.channel = grpc.secure_channel(daemon.address, tls, list(options.items()))
+        else:
+            self.channel = grpc.insecure_channel(daemon.address, list(options.items()))
 
     def stub(self, name):
         method = METHODS[name]
@@ -74,17 +86,17 @@ class Api:
 
     def __getattr__(self, name):
         request, call = self.stub(name)
-        return lambda **fields: call(request(**fields), timeout=60, wait_for_ready=True)
+        return lambda **fields: call(request(**fields), **self.options)
 
     def later(self, name, **fields):
         """Starts an RPC, and returns its future."""
         request, call = self.stub(name)
-        return call.future(request(**fields), timeout=60, wait_for_ready=True)
+        return call.future(request(**fields), **self.options)
 
     def stream(self, steps):
         """A Write stream of these messages, each given as its fields."""
         request, call = self.stub("Write")
-        return call((request(**step) for step in steps), timeout=60, wait_for_ready=True)
+        return call((request(**step) for step in steps), **self.options)
 
     def write(self, session, *chunks, request_id="", **completion):
         start = {"start": {"session_id": session.id, "request_id": request_id}}

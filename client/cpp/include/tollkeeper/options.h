@@ -35,6 +35,10 @@ struct Options {
   absl::Duration retry_for = absl::Seconds(20);
   // The same while no daemon has ever been reached, when a wrong address is the likelier cause.
   absl::Duration connect_for = absl::Seconds(2);
+
+  // Where `LoadOptions` found each key that is not at its default: a file and line, a variable or
+  // a flag. It has no effect.
+  std::map<std::string, std::string> origins;
 };
 
 struct OptionSources {

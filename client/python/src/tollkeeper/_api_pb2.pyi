@@ -138,6 +138,99 @@ UNAUTHENTICATED: ErrorReason
 PERMISSION_DENIED: ErrorReason
 INTERNAL: ErrorReason
 
+class ListSettingsRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ListSettingsResponse(_message.Message):
+    __slots__ = ("settings",)
+    class Setting(_message.Message):
+        __slots__ = ("key", "value", "origin")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        ORIGIN_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        origin: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ..., origin: _Optional[str] = ...) -> None: ...
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    settings: _containers.RepeatedCompositeFieldContainer[ListSettingsResponse.Setting]
+    def __init__(self, settings: _Optional[_Iterable[_Union[ListSettingsResponse.Setting, _Mapping]]] = ...) -> None: ...
+
+class DiagnoseRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Finding(_message.Message):
+    __slots__ = ("part", "health", "details", "fix")
+    class Health(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        HEALTH_UNSPECIFIED: _ClassVar[Finding.Health]
+        HEALTH_OK: _ClassVar[Finding.Health]
+        HEALTH_WARNING: _ClassVar[Finding.Health]
+        HEALTH_FAILED: _ClassVar[Finding.Health]
+    HEALTH_UNSPECIFIED: Finding.Health
+    HEALTH_OK: Finding.Health
+    HEALTH_WARNING: Finding.Health
+    HEALTH_FAILED: Finding.Health
+    PART_FIELD_NUMBER: _ClassVar[int]
+    HEALTH_FIELD_NUMBER: _ClassVar[int]
+    DETAILS_FIELD_NUMBER: _ClassVar[int]
+    FIX_FIELD_NUMBER: _ClassVar[int]
+    part: str
+    health: Finding.Health
+    details: str
+    fix: str
+    def __init__(self, part: _Optional[str] = ..., health: _Optional[_Union[Finding.Health, str]] = ..., details: _Optional[str] = ..., fix: _Optional[str] = ...) -> None: ...
+
+class DiagnoseResponse(_message.Message):
+    __slots__ = ("healthy", "findings")
+    HEALTHY_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
+    healthy: bool
+    findings: _containers.RepeatedCompositeFieldContainer[Finding]
+    def __init__(self, healthy: _Optional[bool] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ...) -> None: ...
+
+class MoveTableRequest(_message.Message):
+    __slots__ = ("table", "backend", "keep_signals", "request_id")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    BACKEND_FIELD_NUMBER: _ClassVar[int]
+    KEEP_SIGNALS_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    backend: str
+    keep_signals: bool
+    request_id: str
+    def __init__(self, table: _Optional[str] = ..., backend: _Optional[str] = ..., keep_signals: _Optional[bool] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class MoveTableResponse(_message.Message):
+    __slots__ = ("table", "backend", "previous_backend", "withdrawn")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    BACKEND_FIELD_NUMBER: _ClassVar[int]
+    PREVIOUS_BACKEND_FIELD_NUMBER: _ClassVar[int]
+    WITHDRAWN_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    backend: str
+    previous_backend: str
+    withdrawn: int
+    def __init__(self, table: _Optional[str] = ..., backend: _Optional[str] = ..., previous_backend: _Optional[str] = ..., withdrawn: _Optional[int] = ...) -> None: ...
+
+class RetireTableRequest(_message.Message):
+    __slots__ = ("table", "request_id")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    request_id: str
+    def __init__(self, table: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class RetireTableResponse(_message.Message):
+    __slots__ = ("table", "withdrawn")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    WITHDRAWN_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    withdrawn: int
+    def __init__(self, table: _Optional[str] = ..., withdrawn: _Optional[int] = ...) -> None: ...
+
 class Backend(_message.Message):
     __slots__ = ("name", "kind", "isolation", "accepts_uploads", "publishes_groups", "recovers", "is_default")
     class Isolation(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
