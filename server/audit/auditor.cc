@@ -9,7 +9,6 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status_macros.h"
-#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "server/audit/scope.h"
 #include "server/audit/verdict.h"
@@ -19,7 +18,6 @@
 namespace tollkeeper::audit {
 namespace {
 
-constexpr std::string_view kFolderPrefix = "audit-";
 constexpr size_t kLeastMemory = 32 << 20;
 constexpr size_t kLargestBlock = 64 << 20;
 constexpr absl::Duration kProbeTime = absl::Seconds(10);
@@ -95,9 +93,9 @@ class LocalAuditor : public Auditor {
     ABSL_RETURN_IF_ERROR(control.Check());
     std::error_code ignored;
     std::filesystem::create_directories(scratch_, ignored);
-    std::string folder = scratch_ / absl::StrCat(kFolderPrefix, "XXXXXX");
+    std::string folder = scratch_ / "audit-XXXXXX";
     if (mkdtemp(folder.data()) == nullptr) {
-      return ErrnoError(errno, absl::StrCat("cannot create a folder in ", scratch_.native()));
+      return ErrnoError(errno, "cannot create a folder in " + scratch_.native());
     }
     const absl::Cleanup remove = [&] { std::filesystem::remove_all(folder, ignored); };
     return work({resources_, control, folder, samples});
@@ -143,26 +141,12 @@ class LocalAuditor : public Auditor {
   const EngineMap engines_;
 };
 
-// What a killed daemon left behind. Daemons can share a home, so only what is old.
-void RemoveLeftovers(const std::filesystem::path& scratch) {
-  const auto cutoff = std::filesystem::file_time_type::clock::now() - std::chrono::days(1);
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(scratch, error), end; entry != end;
-       entry.increment(error)) {
-    if (entry->path().filename().native().starts_with(kFolderPrefix) &&
-        entry->last_write_time(error) < cutoff) {
-      std::filesystem::remove_all(entry->path(), error);
-    }
-  }
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Auditor>> Auditor::Open(settings::Settings& settings,
                                                        const std::filesystem::path& scratch) {
   ABSL_ASSIGN_OR_RETURN(const Resources resources, ReadResources(settings["audit"]));
   ABSL_ASSIGN_OR_RETURN(EngineMap engines, OpenEngines(settings["connections"]));
-  RemoveLeftovers(scratch);
   return std::make_unique<LocalAuditor>(resources, std::filesystem::absolute(scratch),
                                         std::move(engines));
 }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/audit/caller_sql.h"
@@ -80,6 +81,11 @@ class Compiler {
   }
 
   absl::Status RequireBoolean(const std::string& condition, const Usage& usage) {
+    // Without such a column, SQL takes this likely name for a function that is never NULL.
+    for (const auto& [name, want] : usage.columns) {
+      if (!absl::EqualsIgnoreCase(name, "user") || !plan_.query.empty()) continue;
+      ABSL_RETURN_IF_ERROR(FindColumn(table_.fields(), name).status());
+    }
     // WHERE refuses aggregates and windows, which would change the rows of a SELECT list.
     const auto fields =
         connection_.Describe(absl::StrCat(plan_.with, "SELECT ", condition, " AS c FROM ",
@@ -194,8 +200,13 @@ class Compiler {
     std::vector<std::string> literals;
     literals.reserve(values.size());
     for (const v1::Value& value : values) literals.push_back(dialect_.Literal(value));
-    Require(values.empty() ? "FALSE" : absl::StrCat(operand.sql, " IN ", Joined(literals, ", ")),
-            operand, accepted.ignore_nulls() || accepts_null);
+    std::string listed = "FALSE";
+    if (!values.empty()) {
+      listed = values[0].has_text()
+                   ? dialect_.IsOneOf(operand.sql, absl::StrJoin(literals, ", "), values.size())
+                   : absl::StrCat(operand.sql, " IN ", Joined(literals, ", "));
+    }
+    Require(listed, operand, accepted.ignore_nulls() || accepts_null);
     if (accepted.count_distinct()) plan_.distinct = operand.sql;
     return absl::OkStatus();
   }
@@ -218,7 +229,10 @@ class Compiler {
     };
     compare(min, range.exclusive_min() ? " > " : " >= ");
     compare(max, range.exclusive_max() ? " < " : " <= ");
-    if (operand.floating) conditions.push_back("NOT " + dialect_.IsNan(operand.sql));
+    // Engines take NaN for the greatest number or for none, so an upper bound excludes it anyway.
+    if (operand.floating && max.kind_case() == v1::Value::KIND_NOT_SET) {
+      conditions.push_back("NOT " + dialect_.IsNan(operand.sql));
+    }
     Require(Joined(conditions, " AND "), operand, range.ignore_nulls());
     return absl::OkStatus();
   }
@@ -371,7 +385,8 @@ std::string Plan::IfViolation(std::string_view value) const {
 }
 
 std::string From(std::string_view scan, std::string_view join) {
-  return absl::StrCat("(", scan, ") t", join);
+  // A short alias would stand for the whole row where a caller names a column that is missing.
+  return absl::StrCat("(", scan, ") tk__rows", join);
 }
 
 absl::StatusOr<Plan> Compile(const Check& check, const Tables& tables) {

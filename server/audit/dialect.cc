@@ -46,6 +46,11 @@ std::string Dialect::EpochSeconds(std::string_view time) const {
   return absl::StrCat("extract(epoch FROM ", time, ")");
 }
 
+std::string Dialect::IsOneOf(std::string_view text, std::string_view literals,
+                             int /*count*/) const {
+  return absl::StrCat("(", text, " IN (", literals, "))");
+}
+
 std::string Dialect::Length(std::string_view text) const {
   return absl::StrCat("length(", text, ")");
 }

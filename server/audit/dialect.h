@@ -8,7 +8,7 @@
 
 namespace tollkeeper::audit {
 
-// The defaults are DuckDB's. Arguments other than names and texts are SQL that needs no
+// The defaults work in DuckDB. Arguments other than names and texts are SQL that needs no
 // parentheses, and so must the results be.
 //
 // Checks also use, in the same spelling everywhere: WITH, subqueries, LEFT JOIN, GROUP BY, HAVING,
@@ -32,6 +32,8 @@ class Dialect {
   // Seconds since 1970 began, of a date or a timestamp. One without a zone is in UTC.
   virtual std::string EpochSeconds(std::string_view time) const;
 
+  // Whether a text is one of some string literals, given with commas between them.
+  virtual std::string IsOneOf(std::string_view text, std::string_view literals, int count) const;
   // In characters.
   virtual std::string Length(std::string_view text) const;
   // Whether the regular expression matches anywhere in the text.

@@ -22,7 +22,7 @@ class Evaluator {
         tables_(tables),
         table_(tables.audited),
         connection_(table_.connection()),
-        embedded_(workspace.resources.fast_path ? embedded : nullptr),
+        embedded_(embedded),
         workspace_(workspace) {}
 
   absl::StatusOr<Evaluation> Run() {
@@ -158,7 +158,8 @@ class Evaluator {
   std::vector<size_t> SampleColumns(const Plan& plan) const {
     std::vector<size_t> columns = plan.columns;
     const std::vector<Field>& fields = table_.fields();
-    for (size_t i = 0; i < fields.size() && columns.size() < kSampleColumns; ++i) {
+    const size_t most = table_.columnar() ? columns.size() + 1 : kSampleColumns;
+    for (size_t i = 0; i < fields.size() && columns.size() < most; ++i) {
       if (fields[i].path.size() > 1 || fields[i].type == v1::COLUMN_TYPE_OTHER) continue;
       if (!std::ranges::contains(columns, i)) columns.push_back(i);
     }

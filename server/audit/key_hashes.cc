@@ -12,14 +12,18 @@ namespace tollkeeper::audit {
 namespace {
 
 constexpr size_t kSlabBytes = 4 << 20;
+constexpr size_t kCacheLineEntries = 8;
 // What a tie costs in a hash set, with its slack.
 constexpr size_t kTieBytes = 32;
 
 // Mapped, so that it goes back to the system when the audit ends.
-std::shared_ptr<uint64_t> NewSlab() {
+std::shared_ptr<uint64_t> NewSlab(bool huge_pages) {
   void* slab =
       mmap(nullptr, kSlabBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   PCHECK(slab != MAP_FAILED) << "out of memory";
+#ifdef MADV_HUGEPAGE
+  if (huge_pages) madvise(slab, kSlabBytes, MADV_HUGEPAGE);
+#endif
   return {static_cast<uint64_t*>(slab), [](uint64_t* mapped) { munmap(mapped, kSlabBytes); }};
 }
 
@@ -59,11 +63,14 @@ KeyHashes::KeyHashes(const Workspace& workspace, size_t memory_bytes, Table::Zon
       zone_mask_(std::bit_ceil(zones.count) - 1) {}
 
 uint64_t* KeyHashes::NewPage() {
-  if (unused_.empty()) {
-    unused_ = {slabs_.emplace_back(NewSlab()).get(), kSlabBytes / sizeof(uint64_t)};
+  // The gap keeps the pages that are being filled out of each other's cache sets.
+  const size_t entries = page_entries_ + kCacheLineEntries;
+  if (unused_.size() < entries) {
+    slabs_.push_back(NewSlab(/*huge_pages=*/!slabs_.empty()));
+    unused_ = {slabs_.back().get(), kSlabBytes / sizeof(uint64_t)};
   }
   uint64_t* page = unused_.data();
-  unused_ = unused_.subspan(page_entries_);
+  unused_ = unused_.subspan(entries);
   ++pages_;
   return page;
 }

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <mutex>
 
 #include "absl/status/status_macros.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::audit {
@@ -84,9 +83,29 @@ std::string Where(std::string_view filter, std::string_view value) {
   return absl::StrCat("CASE WHEN ", filter, " THEN ", value, " END");
 }
 
-void AskViolations(Task& task, const std::string& position, FusedQuery& query) {
+// SQL that keeps in `task` the first few of the positions on which it is evaluated. DuckDB's own
+// min(x, n) would make it run every aggregate of the query as if it were grouped.
+absl::StatusOr<std::string> Recorder(Task& task, const Table& table, DuckDb& database) {
+  task.positions.clear();
+  const auto record = [&first = task.positions, mutex = std::make_shared<std::mutex>()](
+                          auto batch, const int64_t* positions, bool* answers) {
+    std::fill_n(answers, batch.size(), true);
+    const std::lock_guard lock(*mutex);
+    for (const int64_t position : std::span(positions, batch.size())) {
+      if (first.size() == kSampleRows) {
+        if (position > first.back()) continue;
+        first.pop_back();
+      }
+      first.insert(std::ranges::upper_bound(first, position), position);
+    }
+  };
+  ABSL_ASSIGN_OR_RETURN(const std::string name, database.AddFunction(record));
+  return absl::StrCat(name, "(0, ", table.Position(), ")");
+}
+
+void AskViolations(Task& task, std::string_view mark, FusedQuery& query) {
   const Plan& plan = task.plan;
-  const std::string marked = query.Value(plan.IfViolation(position.empty() ? "1" : position));
+  const std::string marked = query.Value(plan.IfViolation(mark));
   if (plan.distinct.empty()) {
     query.Count(absl::StrCat("count(", marked, ")"), task.finding.count);
   } else {
@@ -95,15 +114,6 @@ void AskViolations(Task& task, const std::string& position, FusedQuery& query) {
                              value, ") THEN 1 ELSE 0 END"),
                 task.finding.count);
   }
-  if (position.empty()) return;
-  // Only DuckDB's tables have positions. It answers "[1, 2]".
-  query.Ask(absl::StrCat("min(", marked, ", ", kSampleRows, ")"), [&task](const Text& list) {
-    for (const std::string_view item : absl::StrSplit(list ? std::string_view(*list) : "",
-                                                      absl::ByAnyChar("[, ]"), absl::SkipEmpty())) {
-      if (int64_t at = 0; absl::SimpleAtoi(item, &at)) task.positions.push_back(at);
-    }
-    return absl::OkStatus();
-  });
 }
 
 }  // namespace
@@ -145,7 +155,13 @@ absl::StatusOr<int64_t> Scan(std::span<Task* const> group, Table& table, DuckDb*
                     ? "count(*)"
                     : absl::StrCat("count(", query.Value(Where(plan.filter, "1")), ")"),
                 finding.rows);
-    if (plan.counts_rows()) AskViolations(*task, workspace.samples ? table.Position() : "", query);
+    if (plan.counts_rows()) {
+      std::string mark = "1";
+      if (workspace.samples && !table.Position().empty()) {
+        ABSL_ASSIGN_OR_RETURN(mark, Recorder(*task, table, *embedded));
+      }
+      AskViolations(*task, mark, query);
+    }
     if (!plan.newest.empty()) {
       const std::string newest =
           absl::StrCat("max(", query.Value(Where(plan.filter, plan.newest)), ")");
@@ -155,7 +171,7 @@ absl::StatusOr<int64_t> Scan(std::span<Task* const> group, Table& table, DuckDb*
         return seconds.status();
       });
     }
-    if (plan.keys.empty() || embedded == nullptr) continue;
+    if (plan.keys.empty() || embedded == nullptr || !workspace.resources.fast_path) continue;
     auto owned = std::make_unique<KeyHashes>(workspace, workspace.resources.memory_bytes / 3 / keys,
                                              table.zones());
     KeyHashes* hashes = hashed.emplace_back(task, std::move(owned)).second.get();
@@ -182,17 +198,6 @@ absl::StatusOr<int64_t> Scan(std::span<Task* const> group, Table& table, DuckDb*
     hashes.reset();
   }
   return rows;
-}
-
-absl::StatusOr<int64_t> AsCount(const Text& text) {
-  if (int64_t count = 0; text && absl::SimpleAtoi(*text, &count)) return count;
-  return Error(v1::INVALID_DATA, "the engine's answer is not a count");
-}
-
-absl::StatusOr<std::optional<double>> AsDouble(const Text& text) {
-  if (!text) return std::nullopt;
-  if (double number = 0; absl::SimpleAtod(*text, &number)) return number;
-  return Error(v1::INVALID_DATA, "the engine's answer is not a number");
 }
 
 }  // namespace tollkeeper::audit

@@ -31,16 +31,11 @@ struct Task {
 // Splits the tasks that have no error into groups that can share a query. There is at least one.
 std::vector<std::vector<Task*>> Fuse(std::span<Task> tasks);
 
-// Runs a group, and returns the table's row count. `embedded` is the table's connection if keys may
-// be hashed, else null.
+// Runs a group, and returns the table's row count. `embedded` is as for Evaluate().
 absl::StatusOr<int64_t> Scan(std::span<Task* const> group, Table& table, DuckDb* embedded,
                              const Workspace& workspace);
 
 // DuckDB's hash of the plan's keys, and the row's position, as the arguments of a HashFunction.
 std::string HashArguments(const Plan& plan, const Table& table);
-
-// A number in an engine's answer.
-absl::StatusOr<int64_t> AsCount(const std::optional<std::string>& text);
-absl::StatusOr<std::optional<double>> AsDouble(const std::optional<std::string>& text);
 
 }  // namespace tollkeeper::audit

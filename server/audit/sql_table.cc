@@ -5,6 +5,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "server/audit/duckdb/database.h"
 #include "server/audit/literals.h"
 #include "server/core/error.h"
 
@@ -22,6 +23,10 @@ absl::Status SqlTable::Mismatch(size_t column, Want want) {
 absl::StatusOr<Operand> SqlTable::Read(size_t column, Want want) {
   const Dialect& dialect = connection_.dialect();
   const Field& field = fields_[column];
+  if (absl::StartsWithIgnoreCase(field.path[0], kPrivatePrefix)) {
+    return Error(v1::UNSUPPORTED,
+                 absl::StrCat("the column name ", Quoted(field.path[0]), " is reserved"));
+  }
   const std::string sql = absl::StrJoin(field.path, ".", [&](std::string* out, const auto& name) {
     out->append(dialect.Name(name));
   });
@@ -35,8 +40,10 @@ absl::StatusOr<Operand> SqlTable::Read(size_t column, Want want) {
 }
 
 absl::StatusOr<Aliases> SqlTable::Expose(const Usage& usage) {
-  // DuckDB would round the text '5.4' to compare it with 5.
   for (const auto& [name, want] : usage.columns) {
+    const absl::Status found = FindColumn(fields_, name).status();
+    if (ReasonOf(found) == v1::INVALID_DATA) return found;
+    // DuckDB would round the text '5.4' to compare it with 5.
     if (want != Want::kNumber) continue;
     std::vector<size_t> meant;
     for (size_t i = 0; i < fields_.size(); ++i) {

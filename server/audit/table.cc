@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
@@ -116,6 +117,17 @@ bool Serves(v1::ColumnType type, Want want) {
 
 std::string TypeName(v1::ColumnType type) {
   return absl::AsciiStrToLower(absl::StripPrefix(v1::ColumnType_Name(type), "COLUMN_TYPE_"));
+}
+
+absl::StatusOr<int64_t> AsCount(const std::optional<std::string>& text) {
+  if (int64_t count = 0; text && absl::SimpleAtoi(*text, &count)) return count;
+  return Error(v1::INVALID_DATA, "the engine's answer is not a count");
+}
+
+absl::StatusOr<std::optional<double>> AsDouble(const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  if (double number = 0; absl::SimpleAtod(*text, &number)) return number;
+  return Error(v1::INVALID_DATA, "the engine's answer is not a number");
 }
 
 void AddCell(Sample& sample, std::string_view column, const std::optional<std::string>& value) {

@@ -55,6 +55,9 @@ class Table {
   virtual absl::StatusOr<std::vector<Sample>> Fetch(std::span<const int64_t> positions,
                                                     std::span<const size_t> columns);
 
+  // Each column of a sample costs a read of its own.
+  virtual bool columnar() const { return false; }
+
   // Rows whose positions agree but for the low `shift` bits form a zone, which can be read alone.
   struct Zones {
     int shift = 63;
@@ -93,6 +96,10 @@ bool Serves(v1::ColumnType type, Want want);
 Want WantOf(v1::ColumnType type);
 // "integer"
 std::string TypeName(v1::ColumnType type);
+
+// A number in an engine's answer.
+absl::StatusOr<int64_t> AsCount(const std::optional<std::string>& text);
+absl::StatusOr<std::optional<double>> AsDouble(const std::optional<std::string>& text);
 
 void AddCell(Sample& sample, std::string_view column, const std::optional<std::string>& value);
 

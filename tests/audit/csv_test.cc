@@ -58,6 +58,12 @@ TEST_P(Csv, NotesWhatItAssumedAndNothingElse) {
                   HasSubstr("read as NULL"), HasSubstr("decimal comma")));
 }
 
+TEST_P(Csv, ARowOfTotalsIsDataWithANote) {
+  const v1::Report report = Audit("k,n\na,1\n\"Total:\",1\n", {});
+  EXPECT_EQ(report.row_count(), 2);
+  EXPECT_THAT(report.notes(), ElementsAre(HasSubstr("totals")));
+}
+
 TEST_P(Csv, RefusesWhatItCannotReadAndNamesTheLine) {
   const std::pair<std::string_view, std::string_view> cases[] = {
       {"", "empty"},

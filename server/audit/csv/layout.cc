@@ -5,9 +5,10 @@
 #include <tuple>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "server/audit/files/encoding.h"
 #include "server/audit/values.h"
 #include "server/core/error.h"
@@ -214,6 +215,20 @@ absl::Status TrimEnd(const File& file, Layout& layout) {
   return absl::OkStatus();
 }
 
+// A spreadsheet's row of sums is data to whoever reads the file next, so it is only pointed out.
+absl::Status NoteTotals(const File& file, Layout& layout) {
+  const size_t bytes = std::min<uint64_t>(layout.end - layout.begin, 4096);
+  ABSL_ASSIGN_OR_RETURN(const std::string tail, file.ReadSome(layout.end - bytes, bytes));
+  std::string_view cell = std::string_view(tail).substr(tail.find_last_of("\r\n") + 1);
+  cell = cell.substr(0, cell.find(layout.syntax.delimiter));
+  const std::string word =
+      absl::AsciiStrToLower(absl::StrReplaceAll(cell, {{"\"", ""}, {":", ""}}));
+  if (word == "total" || word == "totals" || word == "grand total") {
+    layout.notes.emplace_back("the last row looks like a row of totals, and was checked as data");
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Layout> FindLayout(const File& file, uint64_t begin,
@@ -286,6 +301,7 @@ absl::StatusOr<Layout> FindLayout(const File& file, uint64_t begin,
   layout.begin = std::min(begin + header.next, file.size());
   layout.line = head.LineAt(header.next);
   ABSL_RETURN_IF_ERROR(TrimEnd(file, layout));
+  ABSL_RETURN_IF_ERROR(NoteTotals(file, layout));
   return layout;
 }
 

@@ -20,16 +20,20 @@ constexpr auto kPowers = [] {
   return powers;
 }();
 
-// For each first byte, the longest field that could be NULL. Spaces and quotes can hide any length.
-constexpr auto kLongestNull = [] {
-  std::array<uint32_t, 256> longest{};
-  for (const unsigned char c : std::string_view(" \t\n\v\f\r\"\xC2nN\\#")) longest[c] = UINT32_MAX;
-  return longest;
+// A field may be NULL, or differ from its value, only if its first two bytes share a bit here.
+constexpr auto kSuspects = [] {
+  std::array<std::array<uint8_t, 256>, 2> bits{};
+  bits[1].fill(1);
+  for (const uint8_t c : std::string_view(" \t\n\v\f\r\"\xC2\\#")) bits[0][c] = 1;
+  for (const uint8_t c : std::string_view("nN")) bits[0][c] = 2;
+  for (const uint8_t c : std::string_view("aAuU/")) bits[1][c] = 3;
+  return bits;
 }();
 
-// Whether a field is certainly its own value, and not NULL by any default rule.
+// Whether a field of a block is certainly its own value, and not NULL by any default rule.
 inline bool IsOrdinary(std::string_view raw) {
-  return raw.size() > kLongestNull[static_cast<unsigned char>(*raw.data())];
+  const auto* bytes = reinterpret_cast<const uint8_t*>(raw.data());
+  return !raw.empty() && (kSuspects[0][bytes[0]] & kSuspects[1][bytes[1]]) == 0;
 }
 
 inline uint64_t Load(const char* bytes) {
@@ -122,6 +126,7 @@ class Loop {
         continue;
       }
       const std::string_view value = plain ? raw : block_.Value(raw);
+      if (hurry && !plain && quick(value, values[row])) continue;
       const std::string_view trimmed = Trimmed(value);
       bool null = conventions_.IsNull(trimmed);
       if (!null && conventions_.IsDefaultWord(trimmed)) {
@@ -172,7 +177,7 @@ bool Conventions::IsNull(std::string_view text) const {
 }
 
 bool Conventions::IsDefaultWord(std::string_view text) const {
-  return text.size() <= 4 && null_words.empty() && !IsOrdinary(text) &&
+  return text.size() >= 2 && text.size() <= 4 && null_words.empty() && !IsOrdinary(text) &&
          std::ranges::any_of(kDefaultWords, [&](std::string_view word) {
            return absl::EqualsIgnoreCase(text, word);
          });

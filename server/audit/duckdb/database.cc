@@ -101,6 +101,14 @@ void CallHashFunction(duckdb_function_info info, duckdb_data_chunk input, duckdb
 
 }  // namespace
 
+std::string DuckDbDialect::IsOneOf(std::string_view text, std::string_view literals,
+                                   int count) const {
+  // DuckDB turns a short IN into ORs, which are several times slower than this.
+  constexpr int kShortList = 8;
+  if (count > kShortList) return Dialect::IsOneOf(text, literals, count);
+  return absl::StrCat("list_contains([", literals, "], ", text, ")");
+}
+
 absl::StatusOr<std::unique_ptr<DuckDb>> DuckDb::Open(
     const std::vector<std::filesystem::path>& files, const Workspace& workspace,
     const std::filesystem::path& database) {

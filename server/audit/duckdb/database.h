@@ -20,6 +20,11 @@ namespace tollkeeper::audit {
 // it.
 inline constexpr std::string_view kPrivatePrefix = "tk__";
 
+class DuckDbDialect : public Dialect {
+ public:
+  std::string IsOneOf(std::string_view text, std::string_view literals, int count) const override;
+};
+
 class DuckDb : public Connection {
  public:
   // Gets a batch of hashes and a number beside each, from any thread, and gives an answer for each.
@@ -56,7 +61,7 @@ class DuckDb : public Connection {
   absl::Status Failure(const char* message) const;
 
   const Workspace& workspace_;
-  const Dialect dialect_{};
+  const DuckDbDialect dialect_{};
   std::vector<std::filesystem::path> files_;
   int names_ = 0;
   Owned<duckdb_database, duckdb_close> database_;

@@ -89,11 +89,11 @@ Want Gives(const Json& node, bool ordered) {
   if (IsOneOf(function, kGiveText)) return Want::kText;
   if (IsOneOf(function, kGiveTimes)) return Want::kTime;
   if (IsOneOf(function, kGiveNumbers) || IsOneOf(function, kTakeNumbers)) return Want::kNumber;
-  if (function == "+" || function == "-") {
-    const Json& first = Member(node, "children").front();
-    return Gives(first, ordered) == Want::kTime && function == "+" ? Want::kTime : Want::kOrdered;
+  const Json& children = Member(node, "children");
+  if (function == "+" && !children.empty() && Gives(children[0], ordered) == Want::kTime) {
+    return Want::kTime;
   }
-  return Want::kAny;
+  return function == "+" || function == "-" ? Want::kOrdered : Want::kAny;
 }
 
 class Inspector {
@@ -149,7 +149,8 @@ class Inspector {
     if (!refusal_.empty()) return Error(v1::INVALID_SQL, refusal_);
     // A name that the SQL itself defines may not mean the column.
     for (auto& [name, want] : usage_.columns) {
-      if (aliases_.contains(absl::AsciiStrToLower(name))) want = Want::kOrdered;
+      if (want > Want::kText && aliases_.contains(absl::AsciiStrToLower(name)))
+        want = Want::kOrdered;
     }
     return usage_;
   }

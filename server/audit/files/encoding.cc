@@ -151,12 +151,12 @@ absl::StatusOr<TextFile> OpenText(const std::filesystem::path& path, std::string
     return Error(v1::INVALID_DATA,
                  "line 1 has no byte order mark; declare the encoding as utf-16le or utf-16be");
   }
-  if (const size_t nul = head.substr(0, 1024).find('\0');
-      nul != std::string::npos && !found.starts_with(kUtf16)) {
+  // One byte past the line feed, for UTF-16 whose first line has no Latin letter.
+  const size_t first_line = std::min(head.find('\n'), head.size()) + 2;
+  if (head.find('\0') < first_line && !found.starts_with(kUtf16)) {
     return Error(v1::INVALID_DATA,
-                 absl::StrCat("line ", 1 + CountLines(head.substr(0, nul)),
-                              " has a NUL byte, so this is not text; if it is UTF-16 without a "
-                              "byte order mark, declare the encoding as utf-16le or utf-16be"));
+                 "line 1 has a NUL byte, so this is not text; if it is UTF-16 without a byte order "
+                 "mark, declare the encoding as utf-16le or utf-16be");
   }
   if (found.empty() && (thorough || !simdutf::validate_utf8(head.data(), head.size()))) {
     ABSL_ASSIGN_OR_RETURN(const bool windows, IsWindows(file, workspace.control));

@@ -129,6 +129,22 @@ absl::StatusOr<std::vector<Key>> FindKeys(DuckDb& database, const std::string& l
   return keys;
 }
 
+// Names the first line that is plainly no object, which DuckDB's errors do not always do.
+absl::Status RequireObjects(const std::vector<Part>& parts, const Control& control) {
+  for (const Part& part : parts) {
+    std::ifstream file(part.path, std::ios::binary);
+    std::string text;
+    for (int64_t line = 1; std::getline(file, text); ++line) {
+      ABSL_RETURN_IF_ERROR(control.Check());
+      const std::string_view content = csv::Trimmed(text);
+      if (content.empty() || (content.starts_with('{') && content.ends_with('}'))) continue;
+      return Error(v1::INVALID_DATA, absl::StrCat(part.name, part.name.empty() ? "" : ": ", "line ",
+                                                  line, " is not one whole JSON object"));
+    }
+  }
+  return absl::OkStatus();
+}
+
 class JsonTable : public SqlTable {
  public:
   JsonTable(DuckDb& database, const std::string& select, std::vector<Field> fields,
@@ -243,7 +259,16 @@ absl::StatusOr<std::unique_ptr<Table>> OpenJsonLines(DuckDb& database, const Pat
   }
   if (parts.empty()) return Error(v1::INVALID_DATA, "the file is empty");
   ABSL_ASSIGN_OR_RETURN(std::string list, PathList(database, paths, workspace));
-  ABSL_ASSIGN_OR_RETURN(std::vector<Key> keys, FindKeys(database, list));
+  absl::StatusOr<std::vector<Key>> found = FindKeys(database, list);
+  if (IsCheckError(found.status())) {
+    ABSL_RETURN_IF_ERROR(RequireObjects(parts, workspace.control));
+    // DuckDB's message may quote the line.
+    if (!workspace.samples) {
+      return Error(v1::INVALID_DATA,
+                   "the file is not valid JSON Lines; turn samples on to see why");
+    }
+  }
+  ABSL_ASSIGN_OR_RETURN(std::vector<Key> keys, std::move(found));
   const Dialect& dialect = database.dialect();
   const std::string select =
       absl::StrCat("SELECT ", Columns(dialect, keys), " FROM ", Rows(dialect, list, keys, ""));

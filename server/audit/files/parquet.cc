@@ -1,6 +1,7 @@
 // Parquet, which DuckDB reads.
 
 #include <algorithm>
+#include <set>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
@@ -17,6 +18,8 @@ namespace {
 
 // A position is the file's index above the row's number.
 constexpr int kRowBits = 40;
+constexpr int kZoneBits = 15;
+constexpr size_t kMostZoneScans = 24;
 
 class ParquetTable : public SqlTable {
  public:
@@ -24,6 +27,47 @@ class ParquetTable : public SqlTable {
       : SqlTable(database, absl::StrCat("SELECT * FROM ", call), std::move(fields)),
         call_(std::move(call)),
         files_(std::move(files)) {}
+
+  // Asks the footers for the row count, and for the columns in which they count no NULL.
+  absl::Status ReadFooters(std::string_view list) {
+    ABSL_ASSIGN_OR_RETURN(const std::vector<TextRow> total,
+                          connection().Query(absl::StrCat("SELECT count(*) FROM ", call_)));
+    ABSL_ASSIGN_OR_RETURN(rows_, AsCount(total.at(0).at(0)));
+    // Commas join the names of nested columns.
+    ABSL_ASSIGN_OR_RETURN(
+        const std::vector<TextRow> names,
+        connection().Query(absl::StrCat(
+            "SELECT path_in_schema FROM parquet_metadata(", list,
+            ") WHERE stats_null_count = 0 AND path_in_schema NOT LIKE '%,%' GROUP BY 1 "
+            "HAVING sum(row_group_num_rows) = ",
+            rows_)));
+    for (const TextRow& name : names) never_null_.insert(name[0].value_or(""));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Operand> Read(size_t column, Want want) override {
+    const Field& field = fields()[column];
+    if (want == Want::kPresence && field.path.size() == 1 && never_null_.contains(field.path[0])) {
+      return Operand{"TRUE", v1::COLUMN_TYPE_BOOLEAN};
+    }
+    return SqlTable::Read(column, want);
+  }
+
+  bool columnar() const override { return true; }
+
+  Zones zones() const override {
+    return files_.size() > 1 ? Zones{}
+                             : Zones{kZoneBits, static_cast<size_t>(rows_ >> kZoneBits) + 1};
+  }
+
+  // DuckDB skips row groups for one range of rows, but not for several.
+  std::string ScanZones(const Aliases& aliases, const std::set<int64_t>& chosen) override {
+    if (chosen.size() > std::min(kMostZoneScans, zones().count / 4)) return Scan(aliases);
+    return absl::StrJoin(chosen, " UNION ALL ", [&](std::string* out, int64_t zone) {
+      absl::StrAppend(out, Scan(aliases), " WHERE file_row_number BETWEEN ", zone << kZoneBits,
+                      " AND ", ((zone + 1) << kZoneBits) - 1);
+    });
+  }
 
   std::string Position() const override { return absl::StrCat(kPrivatePrefix, "position"); }
 
@@ -54,6 +98,8 @@ class ParquetTable : public SqlTable {
  private:
   std::string call_;
   Paths files_;
+  int64_t rows_ = 0;
+  std::set<std::string> never_null_;
 };
 
 }  // namespace
@@ -84,7 +130,11 @@ absl::StatusOr<std::unique_ptr<Table>> OpenParquet(DuckDb& database, const Paths
       return std::make_unique<SqlTable>(database, select, std::move(fields));
     }
   }
-  return std::make_unique<ParquetTable>(database, std::move(call), std::move(fields), files);
+  auto table = std::make_unique<ParquetTable>(database, std::move(call), std::move(fields), files);
+  if (workspace.resources.fast_path) {
+    ABSL_RETURN_IF_ERROR(table->ReadFooters(list));
+  }
+  return table;
 }
 
 }  // namespace tollkeeper::audit
