@@ -1,0 +1,108 @@
+"""The parts of the provider that need no scheduler."""
+
+import asyncio
+import json
+import runpy
+import time
+
+import pytest
+from airflow_tollkeeper import TollkeeperHook, TollkeeperSensor, TollkeeperSignalTrigger, triggers
+from airflow_tollkeeper._compat import AirflowNotFoundException, BaseHook
+from airflow_tollkeeper.dq import DqSqlCheck
+from airflow_tollkeeper.strategies import retarget
+from support.daemon import ROOT
+from tollkeeper import Signal
+
+
+@pytest.fixture
+def connect(monkeypatch, tmp_path):
+    monkeypatch.setenv("TOLLKEEPER_HOME", str(tmp_path))
+
+    def define(**fields):
+        connection = json.dumps({"conn_type": "tollkeeper", **fields})
+        monkeypatch.setenv("AIRFLOW_CONN_TOLLKEEPER_DEFAULT", connection)
+        return TollkeeperHook()
+
+    return define
+
+
+def test_a_connection_becomes_options(connect, daemon):
+    hook = connect(host="a, b:1,::1", port=9, password="secret", extra={"tls": True})
+    options = hook.get_conn().options
+    assert (options.servers, options.token) == (("a:9", "b:1", "[::1]:9"), "secret") and options.tls
+    hook = connect(host=daemon.address, extra={"retry_for": "0s"})
+    assert hook.test_connection()[0]
+    daemon.kill()
+    assert not hook.test_connection()[0]
+
+
+def test_only_the_default_connection_may_be_missing(connect, monkeypatch):
+    def missing(_, name):
+        raise AirflowNotFoundException(name)
+
+    monkeypatch.setattr(BaseHook, "get_connection", missing)
+    monkeypatch.setenv("TOLLKEEPER_SERVER", "127.0.0.1:1")
+    assert TollkeeperHook().get_conn().options.servers == ("127.0.0.1:1",)
+    with pytest.raises(AirflowNotFoundException):
+        TollkeeperHook("typo").get_conn()
+
+
+def test_parsing_a_dag_makes_no_client(monkeypatch):
+    monkeypatch.setattr("tollkeeper.core.Connection", None)
+    monkeypatch.setattr(BaseHook, "get_connection", None)
+    runpy.run_path(str(ROOT / "tests/interop/airflow/dags/scenarios.py"))
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("insert into Db.T select * from db.t", "insert into REF select * from db.t"),
+        ('INSERT INTO "db"."t"(a) VALUES (1)', "INSERT INTO REF(a) VALUES (1)"),
+        ("COPY db.t (a, b) FROM '/in.csv'", "COPY REF (a, b) FROM '/in.csv'"),
+        ("COPY db.t TO '/out.csv'", None),
+        ("INSERT INTO db.t2 TABLE db.t", None),
+        ("SELECT 'INSERT INTO db.t', $x$ INSERT INTO db.t $x$ -- INSERT INTO db.t", None),
+        (r"SELECT E'\' INSERT INTO db.t' /* INSERT INTO db.t */", None),
+    ],
+)
+def test_only_the_target_of_a_write_is_replaced(sql, expected):
+    assert retarget(sql, "db.t", "REF") == (expected or sql)
+
+
+def test_a_table_name_cannot_carry_sql():
+    with pytest.raises(ValueError, match="not a name"):
+        DqSqlCheck("x", "SELECT * FROM {table}").run("t WHERE false", conn=object())
+
+
+def test_a_sensor_waits_through_an_outage_but_not_on_doubtful_sql(connect, daemon):
+    def ask(**arguments):
+        return TollkeeperSensor(task_id="s", **arguments)._question().ask(time.time() + 0.1)
+
+    signals = connect(host=daemon.address, extra={"retry_for": "0s"}).get_conn().signals
+    signals.write(Signal("dim"))
+    signals.write(Signal("facts", {"ds": "1"}))
+    join = {"sql": "SELECT * FROM facts, dim", "execution_ctx": {"ds": "1"}}
+    assert ask(**join)["result"] == "waiting"
+    assert ask(**join, table_ctx={"DIM": {}})["result"] == "ready"
+    assert ask(**join, ignore="dim")["result"] == "ready"
+    assert ask(sql="CALL refresh_all()")["result"] == "failed"
+    daemon.kill()
+    assert ask(**join)["result"] == "waiting"
+
+
+def test_a_cursor_from_another_store_catches_up_from_the_signals(connect, daemon, monkeypatch):
+    class Variable:
+        get = staticmethod(lambda *_: json.dumps([5, "another store", time.time()]))
+
+    async def first_two():
+        events = TollkeeperSignalTrigger("t", {"region": "EU"}).run()
+        first = await anext(events)
+        signals.write(Signal("t", {"region": "EU", "ds": "2"}))
+        return [event.payload["execution_ctx"]["ds"] for event in (first, await anext(events))]
+
+    monkeypatch.setattr(triggers, "Variable", Variable)
+    signals = connect(host=daemon.address).get_conn().signals
+    signals.write(Signal("t", {"region": "EU", "ds": "0"}, "degraded"))
+    signals.write(Signal("t", {"region": "EU", "ds": "1"}))
+    signals.write(Signal("t", {"region": "US", "ds": "1"}))
+    assert asyncio.run(asyncio.wait_for(first_two(), 60)) == ["1", "2"]
