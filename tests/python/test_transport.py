@@ -1,5 +1,6 @@
 """Settings, retries, TLS and forks."""
 
+import hashlib
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -37,13 +38,10 @@ class Scripted(grpc.GenericRpcHandler):
 def serve():
     servers = []
 
-    def start(credentials=None):
+    def start():
         scripted = Scripted()
         servers.append(server := grpc.server(ThreadPoolExecutor(4), [scripted]))
-        if credentials:
-            port = server.add_secure_port("127.0.0.1:0", credentials)
-        else:
-            port = server.add_insecure_port("127.0.0.1:0")
+        port = server.add_insecure_port("127.0.0.1:0")
         server.start()
         scripted.address = f"127.0.0.1:{port}"
         return scripted
@@ -106,7 +104,7 @@ def test_the_token_file_is_read_for_each_call(serve, tmp_path):
     assert server.tokens == ["Bearer one", "Bearer two"]
 
 
-def test_mutual_tls(serve, tmp_path):
+def test_mutual_tls_and_tokens_on_the_real_daemon(start_daemon, tmp_path):
     def identity(name):
         key, cert = tmp_path / f"{name}.key", tmp_path / f"{name}.pem"
         command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj"
@@ -115,14 +113,24 @@ def test_mutual_tls(serve, tmp_path):
         return key, cert
 
     (key, cert), (own_key, own_cert) = identity("server"), identity("client")
-    pair = (key.read_bytes(), cert.read_bytes())
-    server = serve(grpc.ssl_server_credentials([pair], own_cert.read_bytes(), True))
+    digest = hashlib.sha256(b"secret").hexdigest()
+    (access := tmp_path / "access.toml").write_text(
+        f'[callers.reader]\nread = ["*"]\n[tokens.{digest}]\ncaller = "reader"'
+    )
+    server = start_daemon(f"""
+        tls = {{ cert_file = "{cert}", key_file = "{key}", client_ca_file = "{own_cert}" }}
+        access.file = "{access}"
+    """)
     own = {"cert_file": own_cert, "key_file": own_key}
     for wrong in ({}, {"ca_file": cert}, {"ca_file": own_cert, **own}):
         with pytest.raises(errors.UnavailableError):
             Tollkeeper(server.address, retry_for=0, **wrong).signals.status("t")
-    Tollkeeper(server.address, ca_file=cert, token="secret", **own).signals.status("t")
-    assert server.tokens == ["Bearer secret"]
+    with pytest.raises(errors.UnauthenticatedError):
+        Tollkeeper(server.address, ca_file=cert, token="wrong", **own).signals.status("t")
+    signals = Tollkeeper(server.address, ca_file=cert, token="secret", **own).signals
+    assert signals.status("t").reason == "never_started"
+    with pytest.raises(errors.PermissionDeniedError):
+        signals.write(Signal("t"))
 
 
 @pytest.mark.parametrize(
