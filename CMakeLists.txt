@@ -13,6 +13,7 @@ include(cmake/protos.cmake)
 add_subdirectory(proto)
 add_subdirectory(server)
 add_subdirectory(client)
+include(cmake/install.cmake)
 
 enable_testing()
 add_subdirectory(tests)

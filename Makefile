@@ -36,6 +36,8 @@ format:
 clean:
 	rm -rf build build-*
 
+include cmake/install.mk
+
 # Each suite's make file adds itself to `bench`, `interop` or `fuzz`, as bench-NAME and so on.
 .NOTPARALLEL:
 include $(wildcard tests/*/*.mk tests/*/*/*.mk)
