@@ -60,7 +60,7 @@ absl::StatusOr<client::Session> OpenAndSend(Invocation& in, v1::OpenSessionReque
     request.set_format(format);
   }
   ABSL_ASSIGN_OR_RETURN(client::Session session, Open(in, std::move(request)));
-  const absl::Status sent = Send(upload, session);
+  absl::Status sent = Send(upload, session);
   if (sent.ok()) return session;
   if (!absl::IsCancelled(sent)) session.Fail(sent.message()).IgnoreError();
   return sent;
@@ -119,7 +119,7 @@ absl::StatusOr<Exit> Run(Invocation& in) {
       return Exit::kRefused;
     }
   }
-  if (const absl::Status sealed = session.Complete(); !sealed.ok()) {
+  if (absl::Status sealed = session.Complete(); !sealed.ok()) {
     if (!absl::IsCancelled(sealed)) session.Fail(sealed.message()).IgnoreError();
     return sealed;
   }

@@ -175,7 +175,10 @@ std::string Bytes(int64_t count) {
   if (count < 1000) return Counted(count, "byte");
   double size = static_cast<double>(count) / 1000;
   std::string_view prefixes = "kMGTPE";
-  for (; size >= 1000; size /= 1000) prefixes.remove_prefix(1);
+  while (size >= 1000) {
+    size /= 1000;
+    prefixes.remove_prefix(1);
+  }
   return absl::StrFormat("%.1f %cB", size, prefixes.front());
 }
 

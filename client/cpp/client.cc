@@ -104,15 +104,15 @@ absl::StatusOr<v1::WaitResponse> Client::Wait(v1::WaitRequest request,
     v1::WaitResponse response;
     // The timeout shrinks from one attempt to the next, so this loop does the repeating.
     *request.mutable_timeout() = ToProto(step);
-    const absl::Status status = connection_->Unary(request, response,
-                                                   {.stop = stop_,
-                                                    .attempt_timeout = step + kReplySlack,
-                                                    .retry_for = absl::ZeroDuration(),
-                                                    .can_repeat = [&] {
-                                                      *request.mutable_timeout() =
-                                                          ToProto(std::min(left(), step));
-                                                      return true;
-                                                    }});
+    absl::Status status = connection_->Unary(request, response,
+                                             {.stop = stop_,
+                                              .attempt_timeout = step + kReplySlack,
+                                              .retry_for = absl::ZeroDuration(),
+                                              .can_repeat = [&] {
+                                                *request.mutable_timeout() =
+                                                    ToProto(std::min(left(), step));
+                                                return true;
+                                              }});
     const bool last = left() == absl::ZeroDuration();
     if (status.ok()) {
       if (last || response.result() != v1::WaitResponse::RESULT_TIMED_OUT) return response;
@@ -147,7 +147,7 @@ absl::Status Client::Watch(v1::WatchRequest request,
     // Once a call has delivered something, its failure starts a new round of retries.
     bool heard = false;
     bool done = false;
-    const absl::Status status =
+    absl::Status status =
         connection_->Run(*v1::WatchRequest::descriptor(),
                          {.stop = stop_,
                           .attempt_timeout = std::min(deadline - absl::Now(), kWatchCall),

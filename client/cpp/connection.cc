@@ -219,7 +219,7 @@ class GrpcConnection final : public Connection {
     GrpcStream stream(ChannelTo(server), path, context);
     const bool sent = stream.Start();
     if (sent) reached_ = true;
-    const absl::Status local = sent ? attempt(stream) : absl::OkStatus();
+    absl::Status local = sent ? attempt(stream) : absl::OkStatus();
     if (!local.ok()) context.TryCancel();
     const grpc::Status status = stream.Finish();
 
@@ -274,6 +274,8 @@ class GrpcConnection final : public Connection {
     arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, kConnectTimeoutMs);
     arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPingIntervalMs);
     arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMs);
+    // While any other ping is unanswered, this limit applies instead. It has no public name.
+    arguments.SetInt("grpc.http2.ping_timeout_ms", kPingTimeoutMs);
     arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
     // A proxy would carry a loopback call, and its token, off the machine.
     if (server.loopback) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
