@@ -1,0 +1,14 @@
+# The independent writer and reader of Iceberg tables, an S3 server, and the benchmark's peer.
+name: tollkeeper-iceberg
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - seaweedfs=4.18
+  - pip
+  - pip:
+      - pyiceberg[pyarrow,pyiceberg-core,snappy,sql-postgres]==0.12.0
+      - grpcio==1.83.1
+      - polars==2.1.0
+      - protobuf==7.35.1
+      - pytest==9.1.1
