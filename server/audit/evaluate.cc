@@ -158,6 +158,10 @@ class Evaluator {
   std::vector<size_t> SampleColumns(const Plan& plan) const {
     std::vector<size_t> columns = plan.columns;
     const std::vector<Field>& fields = table_.fields();
+    // Not every engine can cast nested values to text.
+    if (embedded_ == nullptr) {
+      std::erase_if(columns, [&](size_t i) { return fields[i].type == v1::COLUMN_TYPE_OTHER; });
+    }
     const size_t most = table_.columnar() ? columns.size() + 1 : kSampleColumns;
     for (size_t i = 0; i < fields.size() && columns.size() < most; ++i) {
       if (fields[i].path.size() > 1 || fields[i].type == v1::COLUMN_TYPE_OTHER) continue;
@@ -254,7 +258,8 @@ class Evaluator {
       return absl::StrCat("SELECT ", what, " FROM ", task.plan.query, " q");
     };
     ABSL_ASSIGN_OR_RETURN(const std::vector<TextRow> count, connection_.Query(select("count(*)")));
-    ABSL_ASSIGN_OR_RETURN(task.finding.count, AsCount(count.at(0).at(0)));
+    const bool answered = count.size() == 1 && count[0].size() == 1;
+    ABSL_ASSIGN_OR_RETURN(task.finding.count, AsCount(answered ? count[0][0] : std::nullopt));
     if (!workspace_.samples || task.finding.count == 0) return absl::OkStatus();
     ABSL_ASSIGN_OR_RETURN(const std::vector<Field> fields, connection_.Describe(select("*")));
     std::vector<std::string> names;

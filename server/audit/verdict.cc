@@ -88,6 +88,10 @@ bool Within(double number, const v1::Bounds& bounds) {
 }
 
 std::string Describe(const v1::Bounds& bounds) {
+  if (bounds.has_min() && bounds.has_max() && bounds.min() == bounds.max() &&
+      !bounds.exclusive_min() && !bounds.exclusive_max()) {
+    return absl::StrCat(bounds.outside() ? "other than " : "", Figure(bounds.min()));
+  }
   std::vector<std::string> ends;
   if (bounds.has_min()) {
     ends.push_back((bounds.exclusive_min() ? "above " : "at least ") + Figure(bounds.min()));
