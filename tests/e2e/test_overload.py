@@ -113,7 +113,11 @@ def test_queued_audits(start_daemon):
 
 def test_calls(start_daemon):
     api = Api(start_daemon("limits.calls = 1"))
+    api.GetSignal(table="sales")
+    # Paused, so that the calls reach it together.
+    api.daemon.process.send_signal(signal.SIGSTOP)
     emits = [api.later("EmitSignal", table=f"t{n}") for n in range(300)]
+    api.daemon.process.send_signal(signal.SIGCONT)
     assert {reason_of(call) for call in emits if call.exception()} == {"OVERLOADED"}
     taken = {f"t{n}" for n, call in enumerate(emits) if not call.exception()}
     assert taken and {s.table for s in api.ListSignals(page_size=1000).signals} == taken
