@@ -6,11 +6,14 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "server/ops/deadlines.h"
 
 namespace tollkeeper::ops {
 namespace {
@@ -21,6 +24,8 @@ using prometheus::Gauge;
 using prometheus::Histogram;
 using v1::Session;
 
+constexpr size_t kOverdueTablesNamed = 20;
+
 Histogram& Add(Family<Histogram>& family, const prometheus::Labels& labels) {
   return family.Add(labels, Histogram::BucketBoundaries{0.0001, 0.00025, 0.0005, 0.001, 0.0025,
                                                         0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1,
@@ -29,6 +34,13 @@ Histogram& Add(Family<Histogram>& family, const prometheus::Labels& labels) {
 
 class PrometheusMetrics : public Metrics {
  public:
+  PrometheusMetrics() {
+    // A series that starts at 1 shows no increase, and an alert would miss the first failure.
+    for (const char* outcome : {"passed", "degraded", "failed", "interrupted"}) {
+      audits_.Add({{"outcome", outcome}});
+    }
+  }
+
   void OnRpc(std::string_view method, absl::StatusCode code, absl::Duration took) override {
     const std::scoped_lock lock(mutex_);
     // Looking a series up by its labels costs more than a small call does.
@@ -62,29 +74,64 @@ class PrometheusMetrics : public Metrics {
   }
 
   std::string Scrape(store::Store& store, const signals::Waiters& waiters) override {
-    std::map<Session::State, int> sessions;
+    std::vector<LiveSession> live;
+    std::vector<Deadline> deadlines;
     int64_t revision = 0;
+    absl::Time now;
     const absl::Status status = store.Read([&](store::Snapshot& snapshot) {
-      for (const LiveSession& live : snapshot.All(store::keys::Live())) ++sessions[live.state()];
+      live = snapshot.All(store::keys::Live());
+      deadlines = Deadlines(snapshot, snapshot.All(store::keys::Tables()));
       revision = snapshot.head().newest().revision();
+      now = snapshot.now();
       return absl::OkStatus();
     });
+    const std::scoped_lock lock(scrape_mutex_);
     store_up_.Set(status.ok() ? 1 : 0);
     waiters_.Set(waiters.size());
     if (status.ok()) {
       revision_.Set(revision);
-      for (const Session::State state :
-           {Session::STATE_QUEUED, Session::STATE_OPEN, Session::STATE_SEALED,
-            Session::STATE_AUDITED, Session::STATE_PUBLISHING}) {
-        const std::string name =
-            absl::AsciiStrToLower(absl::StripPrefix(Session::State_Name(state), "STATE_"));
-        sessions_.Add({{"state", name}}).Set(sessions[state]);
-      }
+      SetSessions(live, now);
+      SetOverdue(std::move(deadlines), now);
     }
     return prometheus::TextSerializer().Serialize(registry_.Collect());
   }
 
  private:
+  void SetSessions(const std::vector<LiveSession>& live, absl::Time now) {
+    std::map<Session::State, int> counts;
+    std::map<std::string, absl::Time> publishing;
+    absl::Time oldest = now;
+    for (const LiveSession& session : live) {
+      ++counts[session.state()];
+      if (session.state() != Session::STATE_PUBLISHING) continue;
+      const absl::Time since = publishing_since_.try_emplace(session.id(), now).first->second;
+      publishing[session.id()] = since;
+      oldest = std::min(oldest, since);
+    }
+    publishing_since_ = std::move(publishing);
+    oldest_publish_.Set(absl::ToDoubleSeconds(now - oldest));
+    for (const Session::State state :
+         {Session::STATE_QUEUED, Session::STATE_OPEN, Session::STATE_SEALED, Session::STATE_AUDITED,
+          Session::STATE_PUBLISHING}) {
+      const std::string name =
+          absl::AsciiStrToLower(absl::StripPrefix(Session::State_Name(state), "STATE_"));
+      sessions_.Add({{"state", name}}).Set(counts[state]);
+    }
+  }
+
+  void SetOverdue(std::vector<Deadline> deadlines, absl::Time now) {
+    std::erase_if(deadlines, [&](const Deadline& deadline) { return deadline.time >= now; });
+    tables_overdue_.Set(deadlines.size());
+    // The latest to fall overdue are named, so that tables long abandoned cannot hide a new one.
+    std::ranges::stable_sort(deadlines, std::ranges::greater(), &Deadline::time);
+    deadlines.resize(std::min(deadlines.size(), kOverdueTablesNamed));
+    for (Gauge* series : std::exchange(overdue_series_, {})) overdue_seconds_.Remove(series);
+    for (const Deadline& deadline : deadlines) {
+      overdue_series_.push_back(&overdue_seconds_.Add({{"table", deadline.table}}));
+      overdue_series_.back()->Set(absl::ToDoubleSeconds(now - deadline.time));
+    }
+  }
+
   Family<Counter>& Counters(const std::string& name, const std::string& help) {
     return prometheus::BuildCounter().Name("tollkeeper_" + name).Help(help).Register(registry_);
   }
@@ -105,6 +152,12 @@ class PrometheusMetrics : public Metrics {
   Counter& conflicts_ = Counters("conflicts_total", "Publishes that another overtook.").Add({});
   Family<Gauge>& sessions_ = Gauges("sessions", "Live sessions, on all replicas.");
   Gauge& waiters_ = Gauges("waiters", "Waits and watches parked on this daemon.").Add({});
+  Gauge& oldest_publish_ =
+      Gauges("oldest_publish_seconds", "How long scrapes have seen one publish under way.").Add({});
+  Gauge& tables_overdue_ =
+      Gauges("tables_overdue", "Tables not published within their contract's freshness.").Add({});
+  Family<Gauge>& overdue_seconds_ =
+      Gauges("table_overdue_seconds", "By how much, for the latest few to fall overdue.");
   Gauge& revision_ = Gauges("revision", "The newest revision of the event log.").Add({});
   Gauge& store_up_ = Gauges("store_up", "Whether the store answered this scrape.").Add({});
   Counter& store_errors_ = Counters("store_errors_total", "Failed reads and commits.").Add({});
@@ -112,6 +165,11 @@ class PrometheusMetrics : public Metrics {
       Histograms("store_duration_seconds", "How long the store's transactions took.");
   Histogram& read_seconds_ = Add(store_seconds_, {{"operation", "read"}});
   Histogram& commit_seconds_ = Add(store_seconds_, {{"operation", "commit"}});
+
+  std::mutex scrape_mutex_;
+  // By session.
+  std::map<std::string, absl::Time> publishing_since_;
+  std::vector<Gauge*> overdue_series_;
 
   std::mutex mutex_;
   // A method's name lives in its descriptor, for as long as the program does.

@@ -1,4 +1,4 @@
-// Prometheus metrics. No label holds a table's name or any other text of a caller's.
+// Prometheus metrics. No label holds a caller's text, but for the names of a few overdue tables.
 #pragma once
 
 #include <memory>

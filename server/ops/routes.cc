@@ -70,7 +70,8 @@ HttpResponse Routes::AnswerCaller(const HttpRequest& request, const access::Call
   if (path == SignalRoute::kPath || path.starts_with(absl::StrCat(SignalRoute::kPath, "/"))) {
     return signals_.Answer(request, caller);
   }
-  return {.status = 404, .body = "try /healthz, /readyz, /metrics or /v1/signals/TABLE\n"};
+  if (StatusPage::Serves(path)) return status_.Answer(request, caller);
+  return {.status = 404, .body = "try /, /healthz, /readyz, /metrics or /v1/signals/TABLE\n"};
 }
 
 absl::Status Routes::Readiness() {

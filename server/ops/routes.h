@@ -8,6 +8,7 @@
 #include "server/ops/http_server.h"
 #include "server/ops/metrics.h"
 #include "server/ops/signal_route.h"
+#include "server/ops/status/page.h"
 
 namespace tollkeeper::ops {
 
@@ -22,7 +23,8 @@ class Routes {
         metrics_(metrics),
         gatekeeper_(gatekeeper),
         hosts_(std::move(hosts)),
-        signals_(parts, waiters) {}
+        signals_(parts, waiters),
+        status_(parts.store, waiters) {}
 
   HttpResponse Answer(const HttpRequest& request);
 
@@ -42,6 +44,7 @@ class Routes {
   const access::Gatekeeper& gatekeeper_;
   const std::vector<std::string> hosts_;
   SignalRoute signals_;
+  StatusPage status_;
   std::atomic<bool> draining_ = false;
 };
 
