@@ -12,7 +12,8 @@ revenue = Asset("revenue", watchers=[watcher])
 
 def days_published(triggering_asset_events: Any) -> list[str]:
     events = triggering_asset_events[revenue]
-    return sorted({event.extra["payload"]["execution_ctx"]["ds"] for event in events})
+    signals = [signal for event in events for signal in event.extra["payload"]["signals"]]
+    return sorted({signal["execution_ctx"]["ds"] for signal in signals})
 
 
 with DAG("announce", schedule=[revenue]):

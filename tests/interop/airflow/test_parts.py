@@ -98,7 +98,11 @@ def test_a_cursor_from_another_store_catches_up_from_the_signals(connect, daemon
         events = TollkeeperSignalTrigger("t", {"region": "EU"}).run()
         first = await anext(events)
         signals.write(Signal("t", {"region": "EU", "ds": "2"}))
-        return [event.payload["execution_ctx"]["ds"] for event in (first, await anext(events))]
+        return [
+            s["execution_ctx"]["ds"]
+            for e in (first, await anext(events))
+            for s in e.payload["signals"]
+        ]
 
     monkeypatch.setattr(triggers, "Variable", Variable)
     signals = connect(host=daemon.address).get_conn().signals

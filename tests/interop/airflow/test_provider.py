@@ -90,7 +90,8 @@ def test_the_operator_can_be_mapped(airflow):
 @pytest.mark.parametrize("task", ["unredirected", "untouched"])
 def test_staging_nothing_fails_with_advice(airflow, task):
     assert "{{ tollkeeper_ref }}" in airflow.failure(task)
-    assert tries(airflow, task) == 1 and not airflow.tk.signals.check(task)
+    assert tries(airflow, task) == 1
+    assert not any(signal for signal in airflow.tk.signals.find() if task in signal.table_name)
     assert airflow.rows("untouched") == ["1", "2"]
 
 
@@ -136,7 +137,7 @@ def test_a_cleared_task_runs_again(airflow):
 @pytest.mark.parametrize("table", ["inserted", "direct"])
 def test_sql_is_published(airflow, table):
     assert airflow.reaches(table) == "success", airflow.notes(f"{table}.error")
-    assert airflow.rows(table) == ["1", "2"] and airflow.tk.signals.check(table)
+    assert airflow.rows(table) == ["1", "2"] and airflow.tk.signals.check(f"public.{table}")
 
 
 def test_sql_cannot_reach_production_unaudited(airflow):

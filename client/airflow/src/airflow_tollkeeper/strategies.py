@@ -102,8 +102,8 @@ class SqlStrategy(TollkeeperStrategy):
             if any(_writes_production(sql, session) for sql in statements):
                 raise AirflowFailException(
                     f"The SQL would change {session.table} before its audit, so it was not run. "
-                    "Only INSERT, and COPY ... FROM, are redirected: to replace rows, give the "
-                    'task write_mode="replace" or "replace-context".'
+                    "Only INSERT INTO and COPY ... FROM are redirected, with the table's name in "
+                    'full. To replace rows, set write_mode to "replace" or "replace-context".'
                 )
         given = [*statements, str(getattr(operator, "parameters", ""))]
         if not any(session.ref in text for text in given):

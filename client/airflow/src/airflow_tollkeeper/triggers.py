@@ -7,7 +7,7 @@ import hashlib
 import json
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from asgiref.sync import sync_to_async
 from tollkeeper import Cursor, Event, Signal, Tollkeeper, _values, errors
@@ -23,6 +23,24 @@ _SETTLE = 10
 _IDLE_SAVE = 600
 _CLOCK_SKEW = 60
 _RETRY_PAUSE = 5
+# An event that Airflow stores while it is creating a run for the last one gets no run of its own.
+# So a burst of signals is one event, and events are this many seconds apart.
+_SPACING = 5
+_BATCH = 1000
+
+
+class _Place(NamedTuple):
+    cursor: Cursor
+    time: float
+
+    def precedes(self, signal: Signal, by_revision: bool) -> bool:
+        """Revisions of another history mean nothing here, so there the clock decides."""
+        if by_revision:
+            return self.cursor.revision < signal.revision
+        return self.time - _CLOCK_SKEW < signal.execution_ts.timestamp()
+
+
+_News = asyncio.Queue[dict[str, Any] | _Place | Exception]
 
 
 async def _connect(conn_id: str) -> Tollkeeper:
@@ -49,7 +67,7 @@ class TollkeeperWaitTrigger(BaseTrigger):
 
 
 class TollkeeperSignalTrigger(BaseEventTrigger):
-    """For an AssetWatcher: fires at least once each time that the table's signal is raised, in any
+    """For an AssetWatcher: reports, at least once, each raising of the table's signal in any
     context that has the entries of `execution_ctx`. Its cursor is kept in an Airflow Variable."""
 
     def __init__(
@@ -77,40 +95,64 @@ class TollkeeperSignalTrigger(BaseEventTrigger):
         client = await _connect(self.tollkeeper_conn_id)
         digest = hashlib.sha256(json.dumps(self.serialize()[1], sort_keys=True).encode())
         bookmark = _Bookmark(f"tollkeeper_cursor_{digest.hexdigest()[:24]}")
-        await bookmark.load()
+        news: _News = asyncio.Queue(_BATCH)
+        reader = asyncio.create_task(self._read(client, await bookmark.load(), news))
         saver = asyncio.create_task(bookmark.keep_saving(self.log))
         try:
             while True:
-                try:
-                    async with contextlib.aclosing(self._follow(client, bookmark)) as changes:
-                        async for change in changes:
-                            yield TriggerEvent(_payload(change))
-                except errors.UnavailableError as error:
-                    self.log.warning("The feed will be resumed: %s", error)
-                    await asyncio.sleep(_RETRY_PAUSE)
+                batch = [await news.get()]
+                batch += [news.get_nowait() for _ in range(news.qsize())]
+                places = [item for item in batch if isinstance(item, _Place)]
+                if places:
+                    await bookmark.start_at(places[0])
+                if signals := [item for item in batch if isinstance(item, dict)]:
+                    yield TriggerEvent({"signals": signals})
+                if isinstance(batch[-1], Exception):
+                    raise batch[-1]
+                if places:
+                    bookmark.advance(places[-1], fired=bool(signals))
+                if signals:
+                    await asyncio.sleep(_SPACING)
         finally:
+            reader.cancel()
             saver.cancel()
 
+    async def _read(self, client: Tollkeeper, place: _Place | None, news: _News) -> None:
+        """Queues each wanted signal, and after it the place that the feed has reached."""
+        while True:
+            try:
+                async with contextlib.aclosing(self._follow(client, place)) as items:
+                    async for item in items:
+                        await news.put(item)
+                        place = item if isinstance(item, _Place) else place
+            except errors.UnavailableError as error:
+                self.log.warning("The feed will be resumed: %s", error)
+                await asyncio.sleep(_RETRY_PAUSE)
+            except Exception as error:
+                await news.put(error)
+                return
+
     async def _follow(
-        self, client: Tollkeeper, bookmark: "_Bookmark"
-    ) -> AsyncGenerator[Event | Signal, None]:
+        self, client: Tollkeeper, place: _Place | None
+    ) -> AsyncGenerator[dict[str, Any] | _Place, None]:
         try:
-            feed = client.signals.watch_async(self.table, after=bookmark.cursor, heartbeats=True)
+            after = place.cursor if place else None
+            feed = client.signals.watch_async(self.table, after=after, heartbeats=True)
             async with contextlib.aclosing(feed):
                 async for event in feed:
-                    if fired := event.kind == "raised" and self._wants(event):
-                        yield event
-                    await bookmark.advance(event.cursor, fired)
+                    if event.kind == "raised" and self._wants(event):
+                        yield _payload(event)
+                    yield (place := _Place(event.cursor, time.time()))
         except errors.CursorError as error:
             self.log.warning("Catching up from the signals that stand: %s", error)
             feed = client.signals.watch_async(self.table, heartbeats=True)
             async with contextlib.aclosing(feed):
-                now = (await anext(feed)).cursor
+                now = _Place((await anext(feed)).cursor, time.time())
             expired = isinstance(error, errors.CursorExpiredError)
             for signal in await asyncio.to_thread(list, client.signals.find(self.table)):
-                if self._wants(signal) and bookmark.precedes(signal, by_revision=expired):
-                    yield signal
-            await bookmark.advance(now, True)
+                if self._wants(signal) and place and place.precedes(signal, by_revision=expired):
+                    yield _payload(signal)
+            yield now
 
     def _wants(self, change: Event | Signal) -> bool:
         return (
@@ -133,34 +175,30 @@ def _payload(change: Event | Signal) -> dict[str, Any]:
 
 
 class _Bookmark:
-    """How far the feed has been read, and a durable copy that trails it."""
+    """A durable place in the feed, which trails the events that Airflow has been given."""
 
     def __init__(self, variable: str) -> None:
         self._variable = variable
-        self.cursor: Cursor | None = None
-        self._time = 0.0
-        self._queued_at = 0.0
-        self._unsaved: collections.deque[tuple[float, list[Any]]] = collections.deque()
+        self._latest: _Place | None = None
+        self._unsaved: collections.deque[tuple[float, _Place]] = collections.deque()
 
-    async def load(self) -> None:
+    async def load(self) -> _Place | None:
         if saved := await sync_to_async(Variable.get)(self._variable, None):
-            revision, epoch, self._time = json.loads(saved)
-            self.cursor = Cursor(revision, epoch)
+            revision, epoch, seen = json.loads(saved)
+            self._latest = _Place(Cursor(revision, epoch), seen)
+        return self._latest
 
-    async def advance(self, cursor: Cursor, fired: bool) -> None:
-        first = self.cursor is None
-        self.cursor, self._time = cursor, time.time()
-        if first:
-            await self._save([*cursor, self._time])
-        elif fired or self._time - self._queued_at > _IDLE_SAVE or self._unsaved:
-            self._queued_at = self._time
-            self._unsaved.append((time.monotonic() + _SETTLE, [*cursor, self._time]))
+    async def start_at(self, place: _Place) -> None:
+        """Saves the very first place at once, since no event comes before it."""
+        if self._latest is None:
+            await self._save(place)
+            self._latest = place
 
-    def precedes(self, signal: Signal, by_revision: bool) -> bool:
-        """Revisions of another history mean nothing here, so there the clock decides."""
-        if by_revision and self.cursor:
-            return self.cursor.revision < signal.revision
-        return self._time - _CLOCK_SKEW < signal.execution_ts.timestamp()
+    def advance(self, place: _Place, fired: bool) -> None:
+        overdue = self._latest is None or place.time - self._latest.time > _IDLE_SAVE
+        if fired or overdue or self._unsaved:
+            self._latest = place
+            self._unsaved.append((time.monotonic() + _SETTLE, place))
 
     async def keep_saving(self, log: Any) -> None:
         while True:
@@ -174,5 +212,5 @@ class _Bookmark:
             except Exception:
                 log.exception("The cursor was not saved, so a restart will repeat more events.")
 
-    async def _save(self, place: list[Any]) -> None:
-        await sync_to_async(Variable.set)(self._variable, json.dumps(place))
+    async def _save(self, place: _Place) -> None:
+        await sync_to_async(Variable.set)(self._variable, json.dumps([*place.cursor, place.time]))

@@ -60,7 +60,8 @@ def note_failure(context):
 
 
 def gate(name, operator, **arguments):
-    arguments = {"table": name, "checks": [NullCheck("id")], **arguments}
+    table = f"public.{name}" if "backend" in arguments else name
+    arguments = {"table": table, "checks": [NullCheck("id")], **arguments}
     return TollkeeperOperator(task_id=name, operator=operator, **arguments)
 
 
@@ -175,17 +176,19 @@ with DAG("scenarios", default_args=DEFAULTS, params={"source": "source"}, **ONCE
     gate("once", python(count_runs, "once"), retries=1, post_execute=fail_once)
 
     in_pg = {"backend": "pg", "write_mode": "replace", "checks": [RowCountCheck(0)]}
-    gate("inserted", sql("INSERT INTO inserted SELECT * FROM source"), **in_pg)
-    gate("deleted", sql(["DELETE FROM deleted", "INSERT INTO deleted VALUES (9)"]), **in_pg)
+    gate("inserted", sql("INSERT INTO public.inserted SELECT * FROM source"), **in_pg)
+    gate("deleted", sql(["DELETE FROM deleted", "INSERT INTO public.deleted VALUES (9)"]), **in_pg)
     gate("untouched", Unknown(task_id="inner"), **in_pg)
     no_twos = DqSqlCheck("no_twos", "SELECT * FROM {table} WHERE id = 2", "dw")
-    gate("rejected", sql("INSERT INTO rejected TABLE source"), backend="pg", checks=[no_twos])
+    gate(
+        "rejected", sql("INSERT INTO public.rejected TABLE source"), backend="pg", checks=[no_twos]
+    )
     gate("direct", sql("INSERT INTO direct TABLE source"), backend="direct")
     tollkeeper_sql_task_group(
         group_id="group",
         sql="grouped.sql",
         conn_id="dw",
-        table="grouped",
+        table="public.grouped",
         dialect="postgres",
         execution_ctx=DAY,
         sensor_args={"deferrable": True},

@@ -7,8 +7,8 @@ import math
 import os
 import random
 import re
+import secrets
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -54,7 +54,8 @@ def _carrier() -> Channels | Relay:
 
 
 def new_request_id() -> str:
-    return uuid.uuid4().hex
+    # With the time first, the store's index of ids grows at its end.
+    return f"{time.time_ns():016x}{secrets.token_hex(8)}"
 
 
 def with_request_id(request: Any) -> Any:
