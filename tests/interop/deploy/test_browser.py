@@ -118,6 +118,7 @@ def test_it_leads_from_a_waiter_to_the_offending_rows_and_follows_the_repair(bro
     browser.open(daemon.http_address)
     browser.shows("tbody tr", "3report.finance ds=2026-01-15root cause raw.orders")
     assert browser.texts(".name a")[:3] == ["raw.orders", "fx.rates", "web.clicks"]
+    eventually(lambda: browser.texts(".name .OVERDUE") not in ([], ["0 s overdue"]))
     browser.screenshot("status-page")
 
     browser.act("tbody td a", "click")

@@ -56,15 +56,18 @@ export function overview(view, parameters) {
   const total = Object.values(view.counts).reduce((sum, n) => sum + n, 0);
   const chips = Object.entries(CONDITIONS)
     .filter(([name]) => view.counts[name])
-    .map(([name, { label, mark }]) =>
-      chip(name, `${mark} ${number(view.counts[name])} ${name === "READY" ? "with no fault" : label}`));
+    .map(([name, { label, mark }]) => {
+      const text = name === "READY" ? "with no fault" : label;
+      return chip(name, `${mark} ${number(view.counts[name])} ${text}`);
+    });
 
   const first = page * ROWS;
+  const last = first + view.rows.length;
   const turn = (by, text) => h("a", { href: href({ find, condition, page: +page + by }) }, text);
   const pager = h("p", { class: "pager" },
     page > 0 && turn(-1, "Previous"),
     view.rows.length > 0 && view.matches > ROWS &&
-      h("span", {}, `${number(first + 1)} to ${number(first + view.rows.length)} of ${number(view.matches)}`),
+      h("span", {}, `${number(first + 1)} to ${number(last)} of ${number(view.matches)}`),
     first + ROWS < view.matches && turn(1, "Next"));
 
   const more = view.awaited_signals - view.waits.length;

@@ -15,8 +15,8 @@ function step({ signal, depth, root_cause }) {
   const state = signal.ready ? badge("READY") : badge("MISSING", "not ready");
   const text = signal.ready ? signal.stale_details : signal.explanation;
   const item = h("li", {},
-    depth > 0 && "↳ ", root_cause ? badge("FAILED", "root cause") : state, " ", signalLink(signal),
-    " ", text || (signal.raise_time && `since ${utc(signal.raise_time)} UTC`));
+    depth > 0 && "↳ ", root_cause ? badge("FAILED", "root cause") : state, " ",
+    signalLink(signal), " ", text || (signal.raise_time && `since ${utc(signal.raise_time)} UTC`));
   item.style.marginLeft = `${Math.min(depth, 12) * 1.4}em`;
   return item;
 }
@@ -35,7 +35,8 @@ function audit(past) {
   const { results, unchecked } = past.report;
   const shown = Object.keys(OUTCOMES).flatMap((name) => results.filter((r) => r.outcome === name));
   const passed = results.filter((result) => result.outcome === "OUTCOME_PASSED").length;
-  const summary = unchecked ? "no checks were run" : `${passed} of ${count(results.length, "check")} passed`;
+  const summary =
+    unchecked ? "no checks were run" : `${passed} of ${count(results.length, "check")} passed`;
   return [
     note(`${utc(past.time)} UTC: ${summary}`),
     shown.map((result) =>
@@ -72,17 +73,21 @@ function outcome(session) {
   if (session.state === "STATE_PUBLISHED") {
     return session.report?.passed === false ? badge("DEGRADED") : badge("READY", "published");
   }
-  if (session.state !== "STATE_ROLLED_BACK") return badge("WRITING", words(session.state, "STATE_"));
+  if (session.state !== "STATE_ROLLED_BACK") {
+    return badge("WRITING", words(session.state, "STATE_"));
+  }
   const reason = words(session.rollback_reason, "ROLLBACK_REASON_");
   return reason === "requested" ? badge("MISSING", "rolled back") : badge("FAILED", reason);
 }
 
 function history(sessions, now) {
   if (!sessions.length) return note("No session is on record.");
-  return table(["Opened (UTC)", "Partition", "Outcome", "Took", "Rows", "Owner", "Details", "Session"],
+  return table(
+    ["Opened (UTC)", "Partition", "Outcome", "Took", "Rows", "Owner", "Details", "Session"],
     sessions.map((session) => [
       utc(session.open_time),
-      h("a", { href: tableHref(session.table, session.context) }, describe(session.context) || "all"),
+      h("a", { href: tableHref(session.table, session.context) },
+        describe(session.context) || "all"),
       outcome(session),
       span(session.open_time, session.end_time ?? now),
       session.report?.counted && number(session.report.row_count),
