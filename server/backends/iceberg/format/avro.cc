@@ -3,6 +3,7 @@
 #include <cstring>
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -113,6 +114,24 @@ class SchemaParser {
   std::deque<Type> types_;
   std::map<std::string, const Type*> named_;
 };
+
+struct Schema {
+  std::string text;
+  SchemaParser parser;
+  const Type* type = nullptr;
+};
+
+// A table's manifests mostly share one schema, which takes longer to parse than a few entries do.
+absl::StatusOr<std::shared_ptr<const Schema>> SchemaOf(std::string_view text) {
+  thread_local std::shared_ptr<const Schema> last;
+  if (last && last->text == text) return last;
+  ABSL_ASSIGN_OR_RETURN(const Json json, Json::Parse(text, "its Avro schema"));
+  auto schema = std::make_shared<Schema>(std::string(text));
+  schema->type = schema->parser.Parse(json, "");
+  if (schema->type == nullptr) return Damaged("its Avro schema is invalid");
+  last = std::move(schema);
+  return last;
+}
 
 // Arrays and maps come in runs of items, and end with an empty one.
 void ForEachItem(ByteReader& in, auto read_item) {
@@ -238,11 +257,7 @@ absl::Status Read(std::string_view file, absl::FunctionRef<absl::Status(const Va
   const std::string_view sync = in.Take(kSyncBytes);
   if (!in.ok()) return Damaged("its Avro header is cut short");
 
-  ABSL_ASSIGN_OR_RETURN(const Json schema, Json::Parse(schema_text, "its Avro schema"));
-  SchemaParser parser;
-  const Type* type = parser.Parse(schema, "");
-  if (type == nullptr) return Damaged("its Avro schema is invalid");
-
+  ABSL_ASSIGN_OR_RETURN(const std::shared_ptr<const Schema> schema, SchemaOf(schema_text));
   for (size_t bytes_left = kMaxBytes; !in.rest().empty();) {
     int64_t count = in.ZigZag();
     const std::string_view compressed = in.Take(in.ZigZag());
@@ -251,7 +266,7 @@ absl::Status Read(std::string_view file, absl::FunctionRef<absl::Status(const Va
     bytes_left -= block.size();
     BlockDecoder decoder(block);
     for (; count > 0; --count) {
-      const Value* record = decoder.Next(*type);
+      const Value* record = decoder.Next(*schema->type);
       if (record == nullptr) return Damaged("an Avro record is damaged");
       ABSL_RETURN_IF_ERROR(visit(*record));
     }
