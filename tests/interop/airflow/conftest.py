@@ -73,6 +73,7 @@ class Airflow:
             "CORE__LOAD_EXAMPLES": "False",
             "CORE__DAGBAG_IMPORT_TIMEOUT": "300",
             "CORE__EXECUTION_API_SERVER_URL": f"http://127.0.0.1:{self.port}/execution/",
+            "WORKERS__EXECUTION_API_TIMEOUT": "60",
             "API_AUTH__JWT_SECRET": secrets.token_hex(64),
             "DATABASE__SQL_ALCHEMY_CONN": database.replace("://", "+psycopg2://"),
             "SCHEDULER__MIN_FILE_PROCESS_INTERVAL": "600",

@@ -110,3 +110,28 @@ def test_a_cursor_from_another_store_catches_up_from_the_signals(connect, daemon
     signals.write(Signal("t", {"region": "EU", "ds": "1"}))
     signals.write(Signal("t", {"region": "US", "ds": "1"}))
     assert asyncio.run(asyncio.wait_for(first_two(), 60)) == ["1", "2"]
+
+
+def test_a_restarted_trigger_reports_what_it_missed(connect, daemon, monkeypatch):
+    saved = {}
+
+    class Variable:
+        get, set = saved.get, saved.__setitem__
+
+    async def main():
+        stopped = asyncio.ensure_future(anext(TollkeeperSignalTrigger("t").run()))
+        while not saved:
+            await asyncio.sleep(0.05)
+        stopped.cancel()
+        await asyncio.wait([stopped])
+        days = [signals.write(Signal("t", {"ds": day})).execution_ctx for day in "123"]
+        seen = []
+        async for event in TollkeeperSignalTrigger("t").run():
+            seen += [signal["execution_ctx"] for signal in event.payload["signals"]]
+            if len(seen) >= len(days):
+                return seen == days
+
+    monkeypatch.setattr(triggers, "Variable", Variable)
+    monkeypatch.setattr(triggers, "_SPACING", 0)
+    signals = connect(host=daemon.address).get_conn().signals
+    assert asyncio.run(asyncio.wait_for(main(), 60))
