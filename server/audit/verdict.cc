@@ -102,7 +102,11 @@ std::string Describe(const v1::Bounds& bounds) {
   return absl::StrCat(bounds.outside() ? "not " : "", absl::StrJoin(ends, " and "));
 }
 
-double Percent(int64_t part, int64_t whole) { return whole == 0 ? 0 : 100.0 * part / whole; }
+// An empty table can still be rows short, and no percentage may excuse that.
+double Percent(int64_t part, int64_t whole) {
+  if (whole == 0) return part == 0 ? 0 : 100;
+  return 100.0 * part / whole;
+}
 
 bool Tolerates(const v1::Threshold& threshold, int64_t violations, int64_t rows) {
   if (threshold.has_rows_within()) return Within(violations, threshold.rows_within());
@@ -159,14 +163,15 @@ std::vector<double> Earlier(const Check& check, std::span<const v1::Report> hist
   std::vector<double> values;
   for (const v1::Report& report :
        history.first(std::min<size_t>(history.size(), HistoryNeeded(check)))) {
-    // The last is the contract's, if a caller's check has the same name.
-    const auto& results = report.results();
-    const auto found = std::find_if(results.rbegin(), results.rend(), [&](const Result& result) {
-      return result.name() == name && result.has_observed() && !result.reported();
-    });
+    // A caller's check of the same name must not stand in for the contract's.
+    const Result* found = nullptr;
+    for (const Result& result : report.results()) {
+      if (result.name() != name || !result.has_observed() || result.reported()) continue;
+      if (found == nullptr || !found->required()) found = &result;
+    }
     if (plain_count && report.counted()) {
       values.push_back(report.row_count());
-    } else if (found != results.rend()) {
+    } else if (found != nullptr) {
       values.push_back(found->observed());
     }
   }
@@ -229,6 +234,9 @@ void JudgeCounts(const Check& check, const Finding& finding, Result& result) {
 }
 
 void ApplyThresholds(const Check& check, int64_t rows, Result& result) {
+  // These violations are not rows, so a large table must not make them a small percentage.
+  if (check.has_metric() || check.has_freshness() || check.has_drift() || check.has_schema())
+    rows = 0;
   const v1::Threshold* deciding = &check.threshold();
   if (!Tolerates(check.threshold(), result.violations(), rows)) {
     result.set_outcome(check.severity() == Check::SEVERITY_WARN ? Result::OUTCOME_WARNED

@@ -12,6 +12,7 @@
 #include "server/core/time.h"
 #include "server/core/verdict.h"
 #include "server/sessions/contracts.h"
+#include "server/sessions/inputs.h"
 #include "server/sessions/production.h"
 #include "server/sessions/records.h"
 #include "server/signals/ledger.h"
@@ -118,6 +119,7 @@ absl::Status Audit::Claim(store::Transaction& transaction,
     *record_.mutable_target() = retargeted->target();
     *session.mutable_context() = request_.context();
     if (!session.dry_run()) signals::AddWriter(transaction, session);
+    DateInputs(transaction, record_.base_revision(), session);
   }
   if (!request_.context().empty() && !Equal(request_.context(), session.context())) {
     return Error(v1::INVALID_ARGUMENT,
@@ -142,6 +144,12 @@ absl::Status Audit::Claim(store::Transaction& transaction,
   session.set_state(Session::STATE_SEALED);
   *record_.mutable_claim() = *hold_;
   record_.set_contract_version(contract.version());
+  if (record_.disturbed() && session.has_report()) {
+    // Those passes were of rows that another writer may have changed since.
+    google::protobuf::erase_if(
+        *session.mutable_report()->mutable_results(),
+        [](const CheckResult& result) { return result.outcome() != CheckResult::OUTCOME_FAILED; });
+  }
   record_.set_disturbed(false);
   Save(transaction, record_);
   return absl::OkStatus();

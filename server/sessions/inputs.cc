@@ -68,6 +68,23 @@ void ReadInputs(store::Snapshot& snapshot, v1::Session& session) {
   session.mutable_inputs()->Add(undated.begin(), undated.end());
 }
 
+void DateInputs(store::Snapshot& snapshot, int64_t base_revision, v1::Session& session) {
+  std::vector<v1::Input> dated;
+  for (v1::Input input : session.inputs()) {
+    if (!input.context().empty()) continue;
+    *input.mutable_context() =
+        Project(signals::TableOf(snapshot, input.table()), session.context());
+    if (input.context().empty()) continue;
+    const SignalRecord now = signals::RecordOf(snapshot, input.table(), input.context());
+    const bool lost = now.was_raised() && !now.has_signal();
+    const bool moved = (lost ? now.setback().revision() : now.signal().revision()) > base_revision;
+    // What stood before is gone, and no signal has this revision.
+    input.set_revision(moved ? -1 : now.signal().revision());
+    dated.push_back(std::move(input));
+  }
+  session.mutable_inputs()->Add(dated.begin(), dated.end());
+}
+
 std::optional<std::string> ChangedInput(store::Snapshot& snapshot, const v1::Session& session) {
   for (const v1::Input& input : session.inputs()) {
     const SignalRecord now = signals::RecordOf(snapshot, input.table(), input.context());

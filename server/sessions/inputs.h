@@ -16,6 +16,10 @@ absl::Status DeclareInputs(const v1::OpenSessionRequest& request, v1::Session& s
 // Notes the revision at which each input stands.
 void ReadInputs(store::Snapshot& snapshot, v1::Session& session);
 
+// For a session that has just been given its context: follows its undated inputs in that context
+// too, as they stood at `base_revision`.
+void DateInputs(store::Snapshot& snapshot, int64_t base_revision, v1::Session& session);
+
 // A sentence about an input that no longer stands there, if there is one.
 std::optional<std::string> ChangedInput(store::Snapshot& snapshot, const v1::Session& session);
 

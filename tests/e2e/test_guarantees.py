@@ -7,7 +7,18 @@ from pathlib import Path
 
 import grpc
 import pytest
-from support.api import BAD, GOOD, MONDAY, NEWER, NOT_NULL, TUESDAY, Session, reason_of, refused
+from support.api import (
+    BAD,
+    GOOD,
+    MONDAY,
+    NEWER,
+    NOT_NULL,
+    TUESDAY,
+    Api,
+    Session,
+    reason_of,
+    refused,
+)
 from support.daemon import eventually
 from tollkeeper.v1.report_pb2 import CheckResult
 
@@ -215,3 +226,40 @@ def test_g6_a_run_key_supersedes_a_dead_attempt_and_never_publishes_twice(api):
     with pytest.raises(grpc.RpcError):
         api.Publish(session_id=dead.id)
     assert published(api) == NEWER
+
+
+@pytest.mark.parametrize(
+    ("rows", "check"),
+    [
+        (0, {"row_count": {"min": 1000}}),
+        (1000, {"metric": {"sql": "SELECT 99", "bounds": {"max": 1}}}),
+        (1000, {"schema": {"columns": [{"name": "absent"}]}}),
+    ],
+)
+def test_g5_a_percentage_excuses_only_rows(daemon, rows, check):
+    api = Api(daemon)
+    session = api.sealed(data=b"id\n" + b"1\n" * rows)
+    report = api.audit(session, {**check, "threshold": {"percent": 5}}).report
+    assert report.results[0].outcome == CheckResult.OUTCOME_FAILED
+
+
+def test_g5_a_namesake_cannot_feed_a_contracts_history(daemon):
+    api = Api(daemon)
+    drift = {"null_rate_column": "id", "tolerance_percent": 5, "window": 1, "min_history": 1}
+    required = {"name": "nulls", "drift": drift}
+    namesake = {"name": "nulls", "metric": {"sql": "SELECT 50", "bounds": {"max": 100}}}
+    api.ApplyContracts(contracts=[{"table": "sales", "checks": [required]}])
+    api.Publish(session_id=api.audit(api.sealed(), required, namesake).id)
+    assert api.audit(api.sealed(data=BAD)).state == Session.STATE_ROLLED_BACK
+
+
+def test_g5_passes_do_not_outlive_another_writer_in_place(start_daemon):
+    api = Api(start_daemon('[backends.direct]\nkind = "passthrough"'))
+    session = api.write(api.OpenSession(table="sales", backend="direct"))
+    api.audit(session, reported=[{"name": "ids", "outcome": "OUTCOME_PASSED"}])
+    api.Rollback(session_id=api.OpenSession(table="sales", backend="direct").id)
+    with refused("AUDIT_OUTDATED"):
+        api.Publish(session_id=session.id)
+    api.Publish(session_id=api.audit(session, unchecked=True).id)
+    audit = api.GetSignal(table="sales").audit
+    assert (audit.passed, audit.unchecked) == (0, True)
