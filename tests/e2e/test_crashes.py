@@ -1,5 +1,6 @@
 """G3: wherever the daemon dies, data and signal agree once it is back."""
 
+import os
 import signal
 
 import grpc
@@ -115,3 +116,12 @@ def test_sigterm_ends_waits_and_exits_cleanly(daemon):
     with refused("SHUTTING_DOWN"):
         wait.result()
     assert daemon.process.wait(20) == 0
+
+
+def test_data_that_was_touched_after_it_landed_still_gets_its_signal(daemon):
+    api = Api(daemon)
+    session = api.audited()
+    die_at(api, "publish.after_backend", lambda: api.Publish(session_id=session.id))
+    os.utime(daemon.published / "sales.csv", (1, 1))
+    daemon.restart()
+    assert raised(api) == [session.id]

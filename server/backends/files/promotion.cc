@@ -21,6 +21,7 @@ namespace {
 constexpr std::string_view kBaseKey = "base";
 constexpr std::string_view kAttemptKey = "attempt";
 constexpr std::string_view kSourceKey = "source";
+constexpr std::string_view kInodeKey = "inode";
 // Set if the table's folder is a file system of its own, which then holds the attempt.
 constexpr std::string_view kMountedKey = "mounted";
 
@@ -35,6 +36,15 @@ constexpr std::string_view kClosedBin = "closed";
 absl::StatusOr<std::string> IdentityAt(const Path& path) {
   ABSL_ASSIGN_OR_RETURN(const auto entry, Look(path));
   return entry ? entry->Identity() : "";
+}
+
+// Unlike an identity, it outlasts a change of times: XFS touches a folder that it exchanges.
+absl::StatusOr<std::string> InodeAt(const Path& path) {
+  ABSL_ASSIGN_OR_RETURN(const auto entry, Look(path));
+  if (!entry) return "";
+  if ((entry->facts.stx_mask & STATX_BTIME) == 0) return entry->Identity();
+  const statx_timestamp& birth = entry->facts.stx_btime;
+  return absl::StrCat(entry->facts.stx_ino, ":", birth.tv_sec, ".", birth.tv_nsec);
 }
 
 absl::Status LinkOrCopy(const Path& from, const Path& to) {
@@ -110,8 +120,15 @@ class Attempt {
     return std::nullopt;
   }
 
-  absl::StatusOr<bool> IsUntouched() const { return IsSource(folder_ / kFirst); }
-  absl::StatusOr<bool> IsLive() const { return IsSource(target_); }
+  absl::StatusOr<bool> IsUntouched() const {
+    ABSL_ASSIGN_OR_RETURN(const std::string identity, IdentityAt(folder_ / kFirst));
+    return !identity.empty() && identity == StateOf(*version_, kSourceKey);
+  }
+
+  absl::StatusOr<bool> IsLive() const {
+    ABSL_ASSIGN_OR_RETURN(const std::string inode, InodeAt(target_));
+    return !inode.empty() && inode == StateOf(*version_, kInodeKey);
+  }
 
   // Whether the source is now the target, by this call or another.
   absl::StatusOr<bool> Land() const {
@@ -174,11 +191,6 @@ class Attempt {
       if (suffix != suffix_ && !Base(suffix).empty()) others.push_back(suffix);
     }
     return others;
-  }
-
-  absl::StatusOr<bool> IsSource(const Path& path) const {
-    ABSL_ASSIGN_OR_RETURN(const std::string identity, IdentityAt(path));
-    return !identity.empty() && identity == StateOf(*version_, kSourceKey);
   }
 
   absl::StatusOr<std::optional<int64_t>> FindSource() const {
@@ -276,6 +288,7 @@ absl::Status PrepareAttempt(const Layout& layout, const Data& sealed, Version& v
   absl::Cleanup undo = [&] { Remove(attempt.folder()).IgnoreError(); };
   ABSL_ASSIGN_OR_RETURN(std::string source, attempt.Prepare(sealed));
   state[kSourceKey] = std::move(source);
+  ABSL_ASSIGN_OR_RETURN(state[kInodeKey], InodeAt(attempt.folder() / kFirst));
   ABSL_RETURN_IF_ERROR(Failpoint("files.after_prepare"));
   std::move(undo).Cancel();
   return absl::OkStatus();
