@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "absl/container/flat_hash_set.h"
 #include "server/core/time.h"
 #include "server/core/verdict.h"
+#include "server/signals/partitions.h"
 
 namespace tollkeeper::signals {
 namespace {
@@ -71,8 +73,9 @@ class Propagation {
       const TableRecord table = TableOf(transaction_, origin.table);
       for (const v1::Dependency& dependency : table.downstream()) Follow(dependency, origin);
     }
-    for (auto& [record, cause] : notices_) {
-      if (!visited_.insert(KeyOf(record)).second) continue;
+    for (auto& [key, notice] : notices_) {
+      if (visited_.contains(key)) continue;
+      auto& [record, cause] = notice;
       record.mutable_signal()->set_stale(true);
       record.mutable_signal()->set_stale_details(cause);
       Save(transaction_, record);
@@ -92,17 +95,18 @@ class Propagation {
   }
 
   std::vector<SignalRecord> Linked(const v1::Dependency& dependency, const Context& upstream) {
-    std::vector<SignalRecord> linked;
-    transaction_.Scan(keys::Signals(dependency.downstream()),
-                      [&](const std::string& /*key*/, SignalRecord& record) {
-                        if (Links(dependency, upstream, record.context())) {
-                          linked.push_back(std::move(record));
-                        }
-                        return true;
-                      });
-    // A cascade passes through a table that has no signal, to those beyond it that do.
     const Context& through =
         dependency.has_downstream_context() ? dependency.downstream_context().entries() : upstream;
+    const auto [table, fresh] = tables_.try_emplace(TableKey(dependency.downstream()));
+    if (fresh) table->second = Partitions(transaction_.All(keys::Signals(dependency.downstream())));
+
+    std::vector<SignalRecord> linked;
+    for (const SignalRecord* record : table->second.Near(through)) {
+      if (record->was_raised() && Links(dependency, upstream, record->context())) {
+        linked.push_back(*record);
+      }
+    }
+    // A cascade passes through a table that has no signal, to those beyond it that do.
     if (linked.empty() && Links(dependency, upstream, through)) {
       linked.push_back(RecordOf(transaction_, dependency.downstream(), through));
     }
@@ -111,9 +115,10 @@ class Propagation {
 
   void Follow(const v1::Dependency& dependency, const Origin& origin) {
     for (SignalRecord& record : Linked(dependency, origin.context)) {
+      const std::string key = KeyOf(record);
       if (dependency.policy() != v1::Dependency::POLICY_CASCADE) {
-        if (record.has_signal()) notices_.emplace_back(std::move(record), origin.cause);
-      } else if (visited_.insert(KeyOf(record)).second) {
+        if (record.has_signal()) notices_.try_emplace(key, std::move(record), origin.cause);
+      } else if (visited_.insert(key).second) {
         if (record.has_signal()) {
           TakeDown(transaction_, record,
                    {.details = "it was withdrawn because " + origin.cause, .actor = actor_});
@@ -126,7 +131,9 @@ class Propagation {
   Transaction& transaction_;
   std::string actor_;
   std::deque<Origin> todo_;
-  std::vector<std::pair<SignalRecord, std::string>> notices_;
+  // Each as it was before the change. Whatever has changed since is in `visited_`.
+  std::map<std::string, Partitions> tables_;
+  std::map<std::string, std::pair<SignalRecord, std::string>> notices_;
   absl::flat_hash_set<std::string> visited_;
 };
 

@@ -218,3 +218,24 @@ def test_why_finds_the_root_cause(api):
     ]
     said = api.daemon("why", "report", "--ctx", "ds=2026-01-12").expect(1).out
     assert "raw" in said and "not_null(id)" in said
+
+
+def test_a_failed_attempt_in_between_does_not_stop_a_cascade(api):
+    depend(api, "a>b", "b>c", policy=CASCADE)
+    emit(api, "a", "c", context=MONDAY)
+    api.audited("b", BAD)
+    api.WithdrawSignal(table="a", context=MONDAY)
+    assert api.why_not("c", MONDAY) == "WITHDRAWN"
+
+
+def test_a_context_given_at_the_audit_dates_the_inputs(api):
+    emit(api, "up", context=MONDAY)
+    emit(api, "up", context=TUESDAY)
+    outdated, current = (api.sealed(inputs=[{"table": "up"}]) for _ in range(2))
+    emit(api, "up", context=MONDAY)
+    for session, day in [(outdated, MONDAY), (current, TUESDAY)]:
+        api.Publish(session_id=api.audit(session, NOT_NULL, context=day).id)
+    assert [api.GetSignal(table="sales", context=d).stale for d in (MONDAY, TUESDAY)] == [
+        True,
+        False,
+    ]
