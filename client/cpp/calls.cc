@@ -9,6 +9,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
 #include "client/cpp/connection.h"
 #include "tollkeeper/status.h"
 
@@ -51,7 +52,8 @@ bool MayPass(const absl::Status& status) {
 std::string NewRequestId() {
   // Seeded afresh, so that a forked process does not repeat its parent's ids.
   absl::BitGen random;
-  return absl::StrFormat("%016x%016x", random(), random());
+  // With the time first, the store appends to its index instead of scattering writes over it.
+  return absl::StrFormat("%012x%016x%016x", absl::ToUnixMillis(absl::Now()), random(), random());
 }
 
 absl::Status CheckText(const Message& message) {
