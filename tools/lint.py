@@ -128,7 +128,7 @@ def main() -> int:
         succeeds([tools / "mypy", "--python-executable", sys.executable], typed),
     ]
     tidy = Tidy(tools, args.build.resolve())
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results += pool.map(tidy.check, [file for file in cpp if file.endswith(".cc")])
     print("lint passed" if all(results) else "lint failed")
     return 0 if all(results) else 1

@@ -45,7 +45,7 @@ std::string Expand(const std::map<std::string, std::string>& variables, const Fi
     }
     const std::string_view value = set ? found->second : absl::StripPrefix(fallback, ":-");
     if (!field.Produce(value.size())) return text;
-    out.append(copied, whole.data()).append(AsUtf8(value));
+    out.append(copied, whole.data() - copied).append(AsUtf8(value));
     copied = rest.data();
   }
   return out.append(copied, text.data() + text.size());

@@ -52,7 +52,7 @@ def refused(reason, words=""):
 
 
 class Api:
-    """`api.GetSignal(table="sales")` calls that RPC. The methods in lower case take several steps."""
+    """`api.GetSignal(table="sales")` calls that RPC. Lower-case methods take several steps."""
 
     def __init__(self, daemon, token=None, tls=None):
         self.daemon = daemon

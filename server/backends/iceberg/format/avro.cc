@@ -149,7 +149,7 @@ template <typename Real>
 double ReadReal(ByteReader& in) {
   Real real = 0;
   const std::string_view bytes = in.Take(sizeof real);
-  if (in.ok()) std::memcpy(&real, bytes.data(), sizeof real);
+  if (in.ok()) std::memcpy(&real, bytes.data(), bytes.size());
   return real;
 }
 
