@@ -63,8 +63,10 @@ void OfferProduction(const Parts& parts, const v1::Session& session, audit::Job&
   job.history = [&parts, &session](int count) -> absl::StatusOr<std::vector<v1::Report>> {
     ABSL_ASSIGN_OR_RETURN(auto publishes, History(parts.store, session.table(), count));
     std::vector<v1::Report> reports;
-    for (PublishRecord& publish : publishes)
+    reports.reserve(publishes.size());
+    for (PublishRecord& publish : publishes) {
       reports.push_back(std::move(*publish.mutable_report()));
+    }
     return reports;
   };
 }
