@@ -147,6 +147,7 @@ TEST_P(StoreContract, ConcurrentWritersGetOneGapFreeOrder) {
   });
   {
     std::vector<std::jthread> writers;
+    writers.reserve(8);
     for (int writer = 0; writer < 8; ++writer) {
       writers.emplace_back([store = replica && writer % 2 == 1 ? replica.get() : store_.get()] {
         for (int i = 0; i < 25; ++i) {
