@@ -1,4 +1,4 @@
-"""The files backend, killed or paused in the steps that a plain file on one device does not take."""
+"""The files backend, killed or paused in steps that a plain file on one device does not take."""
 
 import signal
 import tempfile
