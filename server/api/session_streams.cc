@@ -37,7 +37,7 @@ class WriteStream : public grpc::ServerReadReactor<v1::WriteRequest> {
       absl::StatusOr<std::optional<v1::Session>> sealed = Take(ok);
       if (sealed.ok() && !*sealed) return StartRead(&message_);
       if (sealed.ok()) {
-        reply_ = **std::move(sealed);
+        reply_.Swap(&**sealed);
         bytes_.Settle(reply_.size_bytes());
       }
       End(sealed.status());

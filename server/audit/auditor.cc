@@ -119,6 +119,7 @@ class LocalAuditor : public Auditor {
       ABSL_ASSIGN_OR_RETURN(const ScopeReport found,
                             AuditScope(job, scope, checks, engines_, workspace));
       for (size_t i = 0; i < checks.size(); ++i) {
+        // NOLINTNEXTLINE(bugprone-pointer-arithmetic-on-polymorphic-object): Check is final.
         v1::CheckResult& result = *report.mutable_results(checks[i] - job.checks.data());
         result = Judge(*checks[i], found.findings[i], job.now, history);
         result.set_scope(scope);

@@ -142,7 +142,7 @@ def test_postgres_names_and_types(on_postgres, postgres, database):
     positive = {"range": {"column": "x", "min": {"integer": 0}}}
     assert on_postgres.counts(types, positive, table="mart.moods") == [0, 1]
     assert on_postgres.counts(NO_NULL_ID, table="twin") == [ERROR]
-    assert on_postgres.counts(NO_NULL_ID, table="TWIN") == [1]
+    assert on_postgres.counts(NO_NULL_ID, table="TWIN") == [ERROR]
 
 
 def test_rows_that_a_policy_hides_are_not_passed(connect, postgres, database):

@@ -138,19 +138,10 @@ class Postgres : public RemoteConnection {
     }
     ABSL_ASSIGN_OR_RETURN(const std::vector<TextRow> rows, Query(sql));
     if (rows.empty()) return missing;
-    const auto quoted = [&](const TextRow& row) {
-      return absl::StrCat(dialect().Name(*row[0]), ".", dialect().Name(*row[1]));
-    };
-    for (const bool lower : {false, true}) {
-      const auto part = [&](size_t back) {
-        const std::string& text = parts[parts.size() - back];
-        return lower ? absl::AsciiStrToLower(text) : text;
-      };
-      for (const TextRow& row : rows) {
-        if (row[1] == part(1) && (parts.size() == 1 || row[0] == part(2))) return quoted(row);
-      }
+    // The daemon ignores case, so the spelling at hand says nothing about which one was written.
+    if (rows.size() == 1) {
+      return absl::StrCat(dialect().Name(*rows[0][0]), ".", dialect().Name(*rows[0][1]));
     }
-    if (rows.size() == 1) return quoted(rows[0]);
     return Error(v1::INVALID_SQL, absl::StrCat("more than one table is named ", Quoted(whole)));
   }
 
