@@ -47,6 +47,7 @@ inline uint64_t LowBytes(size_t bytes) { return ~(~uint64_t{0} << 4 * bytes << 4
 
 inline void Store(std::string_view value, Text& text) {
   const size_t size = value.size();
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): Load() reads a fixed size.
   const uint64_t head = Load(value.data()) & LowBytes(std::min<size_t>(size, 4));
   const uint64_t tail = Load(value.data() + 4) & LowBytes(std::clamp<size_t>(size, 4, 12) - 4);
   const uint64_t words[] = {size | head << 32, size <= Text::kInlineBytes

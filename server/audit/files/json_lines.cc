@@ -87,6 +87,7 @@ std::string Rows(const Dialect& dialect, std::string_view list, const std::vecto
 
 std::string Columns(const Dialect& dialect, const std::vector<Key>& keys) {
   std::vector<std::string> columns;
+  columns.reserve(keys.size());
   for (const Key& key : keys) {
     columns.push_back(absl::StrCat(key.always_null ? "NULL" : Written(columns.size()),
                                    key.time_type.empty() ? "" : "::", key.time_type, " AS ",
