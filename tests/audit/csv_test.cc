@@ -39,8 +39,11 @@ TEST_P(Csv, ReadsTheSameTableHoweverItWasSaved) {
            "sep=|\nid|name|amount\n1|Zoë|1.05e1\n2||3\n2|Cy|\u22121\n",
            "id, name, amount\n1, \"Zoë\", 10.5\n2, , 3\n2, Cy, -1\n",
            "Orders,,\nExported:,2026-01-15,\n,,\nID ,Name ,AMOUNT \n1,Zoë,10.5\n2,,3\n2,Cy,-1\n",
-           "\"id\",\"name\",\"amount\"\n\"1\",\"Zoë\",\"10.5\"\n\"2\",\"\",\"3\"\n\"2\",\"Cy\",\"-"
-           "1\"\n",
+           R"("id","name","amount"
+"1","Zoë","10.5"
+"2","","3"
+"2","Cy","-1"
+)",
            "\nid,name,amount,\n1,Zoë,10.5,\n\n2,,3,,\n2,Cy,-1\n,,\n\n,,\n"}) {
     const v1::Report report = Audit(text, {NotNull("name"), Unique("id"), Expect("amount > 0"),
                                            Expect("name = 'Zoë' AND amount = 10.5")});
