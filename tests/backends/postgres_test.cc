@@ -201,6 +201,8 @@ TEST_F(PostgresTest, AContextMustSelectExactlyTheWrittenRows) {
               FailsWith(v1::INVALID_NAME, "no column"));
   EXPECT_THAT(Create(NewVersion("sales", {{"ds", "' OR true --"}}, kReplaceContext)),
               FailsWith(v1::INVALID_NAME, "does not fit"));
+  EXPECT_THAT(Create(NewVersion("sales", {{"ds", "2026-01-01T10:00:00"}}, kReplaceContext)),
+              FailsWith(v1::INVALID_NAME, "does not fit"));
 
   Version version =
       Write(NewVersion("sales", kDay1, kReplaceContext), "VALUES (7, '2026-01-01'), (8, NULL)");

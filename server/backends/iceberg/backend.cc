@@ -39,6 +39,8 @@ class IcebergBackend : public Backend {
     }
     Target target;
     target.set_nested(true);
+    // A context given after the seal must not hide that the branch removes rows.
+    target.set_replaces(version.target().replaces());
     return target;
   }
 

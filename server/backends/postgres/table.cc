@@ -109,7 +109,9 @@ absl::StatusOr<Match> Table::MatchOf(Transaction& sql, const Context& context) c
     // The server's own spelling means the same in the audit's time zone and date style.
     const absl::StatusOr<std::string> spelled =
         sql.Value(absl::StrCat("SELECT $1::", column->plain_type), {value});
-    if (ReasonOf(spelled.status()) == v1::INVALID_DATA) {
+    // The cast would drop a time of day, and each hour would then replace the whole day.
+    const bool cut = spelled.ok() && column->plain_type == "date" && value.size() > spelled->size();
+    if (cut || ReasonOf(spelled.status()) == v1::INVALID_DATA) {
       return Error(v1::INVALID_NAME,
                    absl::StrCat("the context value ", Quoted(value), " does not fit the column ",
                                 Quoted(column->name), ", which is ", column->plain_type));

@@ -114,6 +114,12 @@ def test_an_overwrite_withdraws_only_the_signals_of_what_it_removed(local):
     load("wed")
     assert [ready(day) for day in ("mon", "tue", "wed")] == [False, False, True]
 
+    late = local.open(name)
+    local.load(name).overwrite(pa.table({"id": [1], "ds": ["thu"]}), branch=late.branch)
+    late.seal()("audit", "--min-rows", 1, "--ctx", "ds=thu").expect(0)
+    late("publish").expect(0)
+    assert [ready(day) for day in ("wed", "thu")] == [False, True]
+
 
 def test_an_orphaned_branch_is_swept(lake):
     name = lake.create(rows=ids(1))
