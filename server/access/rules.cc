@@ -127,16 +127,20 @@ class Demands {
     if (!status_.ok() || caller_.MayEverywhere(kRead)) return;
     constexpr std::string_view kOwn = "tollkeeper_audited_rows";
     const std::string text = absl::StrReplaceAll(sql, {{"{table}", kOwn}, {"{published}", kOwn}});
+    // With these, one dialect can take for a comment or a string what another would run.
+    const bool ambiguous = text.find_first_of("#\\") != std::string::npos || text.contains("//");
     bool understood = false;
+    bool doubted = false;
     for (const char* dialect : {"generic", "postgres", "trino", "spark", "snowflake", "bigquery"}) {
       const absl::StatusOr<lineage::Lineage> found = lineage::Extract(text, {dialect});
+      doubted |= ambiguous && (!found.ok() || !found->warnings.empty());
       if (!found.ok()) continue;
       understood |= found->warnings.empty();
       for (const std::string& source : found->sources) {
         if (source != kOwn) On(kRead, source);
       }
     }
-    if (understood) return;
+    if (understood && !doubted) return;
     status_.Update(Error(v1::PERMISSION_DENIED,
                          absl::StrCat("it is not clear which tables ", Quoted(sql), " reads"),
                          "mend the SQL, or ask for the read role on every table"));

@@ -249,6 +249,9 @@ def test_sql_for_a_warehouse_names_only_tables_that_the_caller_may_read(by):
             writer.audit(session, check)
     with refused("PERMISSION_DENIED", "not clear which tables"):
         writer.audit(session, {"query": {"sql": "SELECT 'unfinished"}})
+    hidden = "SELECT 1 # 1 AS x, p.* FROM hr.pay p WHERE '{{ a }}' <> ''"
+    with refused("PERMISSION_DENIED"):
+        writer.audit(session, {"query": {"sql": hidden}})
     allowed = {"query": {"sql": "SELECT * FROM {table} t JOIN shared.dates d ON t.id = d.id;"}}
     assert writer.audit(session, allowed, {"condition": {"sql": "amount > 0"}}).report.results
 

@@ -28,10 +28,15 @@ def test_settings_show_gives_each_value_with_its_layer(start_daemon, tmp_path):
     assert "client.server" in daemon("settings", "show", "--client").expect(0).out
 
 
-def test_no_secret_is_shown_logged_or_told(start_daemon, postgres):
+def test_no_secret_is_shown_logged_or_told(start_daemon):
     closed = f"127.0.0.1:{free_port()}"
     daemon = start_daemon(
         f"""
+        [connections.dw]
+        url = "postgresql://me:hunter2@{closed}/dw?sslpassword=hunter2"
+        [backends.warehouse]
+        kind = "postgres"
+        connection = "dw"
         [backends.lake]
         kind = "iceberg"
         catalog = "http://{closed}"
@@ -41,21 +46,23 @@ def test_no_secret_is_shown_logged_or_told(start_daemon, postgres):
         url = "http://{closed}/services/hunter2"
         secret_env = "LAKE_TOKEN"
         """,
-        store=postgres.new_database().replace("@", ":hunter2@"),
         env={"LAKE_TOKEN": "hunter2", "TOLLKEEPER_TOKEN": "hunter2"},
     )
     replies = [
         daemon("signal", "emit", "sales").expect(0),
         daemon("settings", "show").expect(0),
         daemon("doctor").expect(1),
-        daemon("session", "open", "a.b", "--backend", "lake", "--retry-for", 0).expect(5),
+        *(
+            daemon("session", "open", "a.b", "--backend", name, "--retry-for", 0).expect(5)
+            for name in ("warehouse", "lake")
+        ),
     ]
     said = "".join(reply.out + reply.err for reply in replies)
-    assert ":***@127.0.0.1" in said
+    assert f"me:***@{closed}" in said
     assert "hunter2" not in said + daemon.log + daemon.http("/metrics")[1]
 
 
-def test_doctor_says_what_to_fix(start_daemon, tmp_path):
+def test_doctor_says_what_to_fix(start_daemon, postgres, tmp_path):
     (tmp_path / "file").touch()
     daemon = start_daemon(ARCHIVE)
     Api(daemon).publish(backend="archive")
@@ -63,14 +70,16 @@ def test_doctor_says_what_to_fix(start_daemon, tmp_path):
 
     (daemon.home / "settings.toml").write_text(
         f"""
+        connections.up.url = "{postgres.new_database()}"
+        connections.down.url = "postgresql://me@127.0.0.1:{free_port()}/dw"
         backends.blocked = {{kind = "files", staging = "s", publish = "{tmp_path}/file/out"}}
         """
     )
     daemon.restart()
     findings = {f["part"]: f for f in daemon("doctor", "--json").expect(1).json["findings"]}
     failed = {part for part, f in findings.items() if f["health"] == "HEALTH_FAILED"}
-    assert failed == {"backend blocked", "backend archive"}
-    assert {"store", "backend files"} <= set(findings)
+    assert failed == {"engine down", "backend blocked", "backend archive"}
+    assert {"store", "engine up", "backend files"} <= set(findings)
     assert all(findings[part]["fix"] for part in failed)
     assert "fix: restore [backends.archive]" in daemon("doctor").out
 

@@ -118,6 +118,10 @@ class Adbc : public RemoteConnection {
   }
 
   absl::StatusOr<Answer> Run(const std::string& select) override {
+    if (options_.dialect == "postgresql") {
+      // An earlier check may have changed these, through set_config().
+      for (const std::string& sql : grammar().set_up) ABSL_RETURN_IF_ERROR(Execute(sql, nullptr));
+    }
     Answer answer;
     const absl::Status status = Execute(select, &answer);
     if (status.ok()) return answer;
