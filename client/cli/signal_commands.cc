@@ -141,14 +141,20 @@ absl::StatusOr<Exit> List(Invocation& in) {
   return Exit::kDone;
 }
 
-// Adds what the script reads, but for what it also writes: that wait would never end.
+// Whether the script writes the table, other than to mark the rows that it took from it.
+bool IsOwnTarget(const v1::ExtractLineageResponse& lineage, std::string_view table) {
+  const auto is_it = [&](std::string_view name) { return absl::EqualsIgnoreCase(name, table); };
+  using Flow = v1::ExtractLineageResponse::Flow;
+  return std::ranges::any_of(lineage.sinks(), is_it) &&
+         (std::ranges::any_of(lineage.flows(), is_it, &Flow::sink) ||
+          std::ranges::none_of(lineage.flows(), is_it, &Flow::source));
+}
+
+// Adds what the script reads, but for its own targets: that wait would never end.
 absl::Status AddSources(Invocation& in, const std::string& file, v1::WaitRequest& request) {
   ABSL_ASSIGN_OR_RETURN(const auto lineage, LineageOf(in, file));
   for (const std::string& source : lineage.sources()) {
-    const auto is_source = [&](const std::string& sink) {
-      return absl::EqualsIgnoreCase(sink, source);
-    };
-    if (std::ranges::any_of(lineage.sinks(), is_source)) continue;
+    if (IsOwnTarget(lineage, source)) continue;
     v1::SignalKey& key = *request.add_keys();
     key.set_table(source);
     ABSL_RETURN_IF_ERROR(in.Pairs("--ctx", key.mutable_context()));

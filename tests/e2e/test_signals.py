@@ -239,3 +239,11 @@ def test_a_context_given_at_the_audit_dates_the_inputs(api):
         True,
         False,
     ]
+
+
+def test_a_script_that_marks_its_source_still_waits_for_it(daemon):
+    sql = "INSERT INTO daily SELECT * FROM events, daily; UPDATE events SET done = true"
+    wait = ("wait", "--sources-of", "-", "--timeout", "0")
+    daemon(*wait, stdin=sql).expect(4)
+    daemon("signal", "emit", "events").expect(0)
+    daemon(*wait, stdin=sql).expect(0)
