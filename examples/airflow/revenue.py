@@ -25,6 +25,7 @@ with DAG("revenue", schedule="@daily", start_date=datetime(2026, 1, 1, tzinfo=UT
         table="orders",
         execution_ctx=DAY,
         deferrable=True,
+        retries=2,
         fail_fast=True,
         grace=timedelta(minutes=10),
         timeout=timedelta(hours=6),

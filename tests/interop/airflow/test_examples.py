@@ -1,5 +1,6 @@
 """The DAGs of examples/airflow."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,9 @@ def test_the_example_dags_run_in_a_chain_and_miss_no_signal(airflow):
     assert airflow.reaches("wait_for_orders", "deferred", dag="revenue") == "deferred"
     cursor = "SELECT val FROM variable WHERE key LIKE 'tollkeeper_cursor_%'"
     airflow.until(lambda: airflow.sql(cursor))
+    # Airflow fails a task that it queues again before its executor has reported the deferral.
+    reported = re.compile(r"Received executor event .* task_id='wait_for_orders'")
+    airflow.until(lambda: reported.search((airflow.home / "scheduler.log").read_text()))
     airflow.unpause("orders")
     assert airflow.reaches("load", dag="revenue") == "success"
     (signal,) = airflow.tk.signals.find("revenue")

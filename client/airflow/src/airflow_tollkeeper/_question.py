@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
-from tollkeeper import Signal, Tollkeeper, errors
+from tollkeeper import Signal, Tollkeeper, api, errors
 
 from airflow_tollkeeper.hook import TollkeeperHook
 
@@ -41,6 +41,8 @@ class Question:
     contexts: dict[str, dict[str, str]]
     # Keywords of `wait_many`.
     options: dict[str, Any]
+    default_catalog: str | None = None
+    default_schema: str | None = None
 
     def ask(self, deadline: float) -> Answer:
         """Waits until `deadline`, in seconds since the epoch. It asks at least once."""
@@ -69,14 +71,24 @@ class Question:
     def _keys(self, client: Tollkeeper) -> list[Any]:
         tables = list(self.tables)
         if self.sql:
-            lineage = client.extract_lineage(self.sql, dialect=self.dialect)
+            lineage = client.call(
+                api.ExtractLineageRequest(
+                    sql=self.sql.encode(),
+                    dialect=self.dialect,
+                    default_catalog=self.default_catalog,
+                    default_schema=self.default_schema,
+                )
+            )
             if lineage.warnings and not self.allow_incomplete_lineage:
                 raise errors.InvalidSqlError(
                     "the SQL may read tables that cannot be seen: " + "; ".join(lineage.warnings),
                     "name them in `table`, and set allow_incomplete_lineage=True",
                 )
-            # A load that reads its own table would wait for itself.
-            own = {sink.lower() for sink in lineage.sinks}
+            # A load that reads its own table would wait for itself. One that only marks the rows
+            # that it took from a table still needs that table.
+            filled = {flow.sink.lower() for flow in lineage.flows}
+            taken = {flow.source.lower() for flow in lineage.flows}
+            own = {sink.lower() for sink in lineage.sinks} - (taken - filled)
             tables += [
                 source
                 for source in sorted(lineage.sources)

@@ -100,13 +100,17 @@ class TollkeeperOperator(BaseOperator):
         return super().partial(operator=_inner.Boxed(operator), **kwargs)
 
     def execute(self, context: Any) -> Any:
+        # A task that was cleared while deferred left its session live, and could queue behind it.
+        key = self._run_key(context)
+        task = key.rpartition(":")[0]
+        self._abandon(lambda other: other != key and other.startswith(task), "its task was cleared")
         session = self._client().table(
             self.table,
             self.execution_ctx,
             backend=self.backend,
             format=self.format,
             mode=self.write_mode,
-            **{"run_key": self._run_key(context), **(self.session_options or {})},
+            **{"run_key": key, **(self.session_options or {})},
         )
 
         def start(inner: Any, inner_context: Any) -> Any:
@@ -128,12 +132,16 @@ class TollkeeperOperator(BaseOperator):
     def resume_execution(self, next_method: str, next_kwargs: Any, context: Any) -> Any:
         if next_method != "resume":
             # The trigger failed, and Airflow has dropped the arguments that named the session.
-            client = self._client()
-            for page in client.pages(api.ListSessionsRequest(table=self.table, live_only=True)):
-                for session in page.sessions:
-                    if session.run_key == self._run_key(context):
-                        client.attach(session.id).rollback("its trigger failed", write_failed=True)
+            key = self._run_key(context)
+            self._abandon(lambda other: other == key, "its trigger failed")
         return super().resume_execution(next_method, next_kwargs, context)
+
+    def _abandon(self, has_run_key: Callable[[str], bool], why: str) -> None:
+        client = self._client()
+        for page in client.pages(api.ListSessionsRequest(table=self.table, live_only=True)):
+            for session in page.sessions:
+                if has_run_key(session.run_key):
+                    client.attach(session.id).rollback(why, write_failed=True)
 
     def on_kill(self) -> None:
         self._killed = True
@@ -161,8 +169,11 @@ class TollkeeperOperator(BaseOperator):
         deleted and made again has a new start."""
         ti, started = context["ti"], context["dag_run"].start_date
         run = (ti.dag_id, ti.run_id, ti.task_id, ti.map_index, started and started.timestamp())
-        digest = hashlib.sha256(repr((*run, ti.max_tries, self.retries)).encode()).hexdigest()
-        return f"airflow:{ti.dag_id[:50]}:{ti.task_id[-50:]}:{digest[:32]}"
+        task, attempt = (
+            hashlib.sha256(repr(part).encode()).hexdigest()[:24]
+            for part in (run, (ti.max_tries, self.retries))
+        )
+        return f"airflow:{ti.dag_id[:50]}:{ti.task_id[-50:]}:{task}:{attempt}"
 
     def _gate(
         self, session: TollkeeperSession, context: Any, run: Callable[[Any, Any], Any]

@@ -46,6 +46,8 @@ class TollkeeperSensor(BaseSensorOperator):
         table_ctx: Mapping[str, Mapping[str, Any]] | None = None,
         sql: str | Sequence[str] = "",
         dialect: str | None = None,
+        default_catalog: str | None = None,
+        default_schema: str | None = None,
         ignore: str | Sequence[str] = (),
         allow_incomplete_lineage: bool = False,
         any_table: bool = False,
@@ -65,6 +67,8 @@ class TollkeeperSensor(BaseSensorOperator):
         self.table_ctx = table_ctx
         self.sql = sql
         self.dialect = dialect
+        self.default_catalog = default_catalog
+        self.default_schema = default_schema
         self.ignore = ignore
         self.allow_incomplete_lineage = allow_incomplete_lineage
         self.any_table = any_table
@@ -126,6 +130,8 @@ class TollkeeperSensor(BaseSensorOperator):
             tables=tables,
             sql=sql,
             dialect=self.dialect,
+            default_catalog=self.default_catalog,
+            default_schema=self.default_schema,
             ignore=_listed(self.ignore),
             allow_incomplete_lineage=self.allow_incomplete_lineage,
             context=_values.context(self.execution_ctx),

@@ -145,6 +145,9 @@ def _writes_production(sql: str, session: TollkeeperSession) -> bool:
         lineage = session.client.extract_lineage(sql, dialect="postgres")
     except InvalidSqlError as error:
         raise AirflowFailException(f"The SQL cannot be read, so it was not run: {error}") from error
+    if lineage.warnings:
+        hidden = "; ".join(lineage.warnings)
+        raise AirflowFailException(f"The SQL may write unseen tables, so it was not run: {hidden}")
     return any(_may_be(sink, session.table) for sink in lineage.sinks)
 
 

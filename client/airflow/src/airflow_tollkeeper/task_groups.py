@@ -49,6 +49,10 @@ def tollkeeper_task_group(
         "params": gate_args.pop("params", None),
     }
     sensor_args = dict(sensor_args or {})
+    # A rule is for entering the group. Inside it, nothing publishes unless the wait succeeded.
+    if "trigger_rule" in gate_args:
+        sensor_args.setdefault("trigger_rule", gate_args["trigger_rule"])
+    gate_args["trigger_rule"] = "all_success"
     ignored = sensor_args.pop("ignore", ())
     ignore = [table, *([ignored] if isinstance(ignored, str) else ignored)]
 

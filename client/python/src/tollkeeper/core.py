@@ -102,6 +102,8 @@ class Tollkeeper:
         on_input_change: Literal["mark_stale", "refuse"] = "mark_stale",
         sql: str | None = None,
         dialect: str | None = None,
+        default_catalog: str | None = None,
+        default_schema: str | None = None,
         dry_run: bool = False,
     ) -> TollkeeperSession:
         """Opens a session on a new version of the table. See OpenSessionRequest for each field."""
@@ -120,6 +122,8 @@ class Tollkeeper:
             input_policy=_values.choice(policies, "INPUT_POLICY_", on_input_change),
             sql=sql,
             sql_dialect=dialect,
+            default_catalog=default_catalog,
+            default_schema=default_schema,
             dry_run=dry_run,
         )
         session = TollkeeperSession(self, self._connection, self._connection.call(request))
