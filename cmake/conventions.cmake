@@ -6,6 +6,12 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# A target's files are compiled several at a time, so that what they share is parsed and optimised
+# once. Their private names must therefore differ.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 9)
+set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
+
 # The prebuilt Abseil has NDEBUG, and absl::Mutex does not link without it. Use CHECK, not assert.
 add_compile_definitions(NDEBUG)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)

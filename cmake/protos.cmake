@@ -34,6 +34,8 @@ function(tollkeeper_protos name)
   add_dependencies(${name} ${name}_generated)
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${out}>)
   target_compile_options(${name} PRIVATE -w)
+  # Every generated file has the same private names.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${arg_GRPC})
   if(arg_GRPC)
     # Stubs only forward calls, and optimising their templates would double the build's time.
     target_compile_options(${name} PRIVATE -O0)

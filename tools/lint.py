@@ -39,8 +39,9 @@ class Tidy:
         self.passed = tools.parent / "clang-tidy-passed"
         self.passed.mkdir(exist_ok=True)
         self.commands: dict[str, str] = {
-            os.path.relpath(entry["file"], ROOT): entry["command"]
+            os.path.relpath(source, ROOT): entry["command"]
             for entry in json.loads((build / "compile_commands.json").read_text())
+            for source in sources_of(Path(entry["file"]), build)
         }
         self.lock = threading.Lock()
 
@@ -96,6 +97,13 @@ class Tidy:
 @cache
 def included(file: Path) -> list[str]:
     return [name.decode() for name in INCLUDE.findall(file.read_bytes())]
+
+
+def sources_of(unit: Path, build: Path) -> list[Path]:
+    """The project's files in one unit of a unity build."""
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [ROOT / name for name in included(unit)]
 
 
 def main() -> int:

@@ -22,6 +22,7 @@ struct Wiring {
 std::unique_ptr<grpc::Service> MakeSessionsService(const Wiring& wiring);
 std::unique_ptr<grpc::Service> MakeSignalsService(const Wiring& wiring);
 std::unique_ptr<grpc::Service> MakeContractsService(const Wiring& wiring);
+std::unique_ptr<grpc::Service> MakeHistoryService(const Wiring& wiring);
 std::unique_ptr<grpc::Service> MakeBackendsService(const Wiring& wiring);
 std::unique_ptr<grpc::Service> MakeLineageService(const Wiring& wiring);
 std::unique_ptr<grpc::Service> MakeAdminService(const Wiring& wiring);

@@ -20,6 +20,8 @@ tollkeeper_library(tollkeeper_audit
   PUBLIC tollkeeper_base tollkeeper_settings
   PRIVATE ${DUCKDB_LIBRARY} FastFloat::fast_float hwy::hwy nlohmann_json::nlohmann_json re2::re2
           simdutf::simdutf ZLIB::ZLIB zstd::libzstd_shared)
+# It includes itself, once for each instruction set.
+set_source_files_properties(csv/separators.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Every kind of engine. Nothing calls a kind by name, so the linker must be told to keep it.
 add_library(tollkeeper_engine_kinds INTERFACE)

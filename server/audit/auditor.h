@@ -69,6 +69,17 @@ class Auditor {
   // NOT_FOUND for an unknown engine.
   virtual absl::StatusOr<v1::Report> Run(const Job& job) = 0;
 
+  // For pins. Both take `rows` from a caller, and fail as Run() does, or with INVALID_SQL,
+  // INVALID_DATA or NOT_FOUND.
+  //
+  // As Backend::FindVersion(), for a table whose engine has time travel. UNSUPPORTED for the rest.
+  virtual absl::StatusOr<std::string> FindVersion(const WarehouseRows& rows,
+                                                  std::string_view label) = 0;
+  // Writes the rows as Parquet, in bounded memory. The same rows in the same order give the same
+  // bytes. UNSUPPORTED unless the engine is DuckDB or PostgreSQL.
+  virtual absl::Status Export(const WarehouseRows& rows, const std::filesystem::path& file,
+                              absl::Time deadline) = 0;
+
   // The connections' names, and whether one of them answers.
   virtual std::vector<std::string> Engines() const = 0;
   virtual absl::Status Probe(std::string_view engine) = 0;

@@ -12,6 +12,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "server/core/file_set.h"
 #include "server/core/source.h"
 #include "server/core/version.pb.h"
 #include "tollkeeper/v1/backend.pb.h"
@@ -23,7 +24,11 @@ struct Expected {
   std::optional<int64_t> size_bytes;
   // In lower-case hexadecimal, or empty. Of a folder: of its parts' bytes, in the order sent.
   std::string sha256;
+  // The archive will ask for SealedFiles(), so hash each file while sealing it.
+  bool hash_files = false;
 };
+
+inline constexpr std::string_view kPinTagPrefix = "tollkeeper-pin-";
 
 // An entry of the version's state, or nothing.
 std::string StateOf(const Version& version, std::string_view key);
@@ -102,6 +107,25 @@ class Backend {
   // A table as it is in production, with SCOPE_TARGET as its rows. NOT_FOUND if there is none.
   virtual absl::StatusOr<std::unique_ptr<Source>> LocatePublished(std::string_view table,
                                                                   const Context& context) = 0;
+
+  // For a backend whose versions are files, which the archive then keeps and a revert uploads again:
+  // those of a sealed version, with any hashes from the seal, and those that are in production.
+  // UNSUPPORTED by default. NOT_FOUND if nothing is published.
+  virtual absl::StatusOr<FileSet> SealedFiles(const Version& version);
+  virtual absl::StatusOr<FileSet> PublishedFiles(std::string_view table, const Context& context);
+
+  // For a backend that keeps its own history. In place of a writer and Seal(), it makes a created
+  // `version` hold its whole target as the publish of `earlier` left it.
+  // UNSUPPORTED by default. NOT_FOUND if that data is gone.
+  virtual absl::Status Restore(Version& version, const Version& earlier);
+
+  // For a backend with time travel: `label` if it names a version that can still be read, or for an
+  // empty one the current version's. UNSUPPORTED by default. NOT_FOUND if there is none.
+  virtual absl::StatusOr<std::string> FindVersion(std::string_view table, std::string_view label);
+
+  // Keeps a version that FindVersion() gave from expiring, or with an empty `label` stops doing so.
+  // Harmless to repeat. `tag` starts with kPinTagPrefix.
+  virtual absl::Status SetTag(std::string_view table, std::string_view tag, std::string_view label);
 
   // The slow part of a publish, such as a copy to another device. It runs before the intent is
   // recorded, and changes nothing that a reader sees. What it makes belongs to this attempt alone:

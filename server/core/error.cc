@@ -37,6 +37,8 @@ absl::StatusCode CodeOf(v1::ErrorReason reason) {
     case v1::AUDIT_OUTDATED:
     case v1::WRONG_BACKEND:
     case v1::STORAGE_NOT_SHARED:
+    case v1::ARCHIVE_READ_ONLY:
+    case v1::ARCHIVE_DAMAGED:
       return kFailedPrecondition;
     case v1::CONFLICT:
     case v1::INPUT_CHANGED:
@@ -50,6 +52,7 @@ absl::StatusCode CodeOf(v1::ErrorReason reason) {
     case v1::ENGINE_UNAVAILABLE:
     case v1::OUTCOME_UNKNOWN:
     case v1::SHUTTING_DOWN:
+    case v1::ARCHIVE_UNAVAILABLE:
       return kUnavailable;
     case v1::NO_SPACE:
     case v1::OVERLOADED:

@@ -21,6 +21,8 @@ namespace tollkeeper {
 struct FileRows {
   std::vector<std::filesystem::path> files;
   v1::Format format = v1::FORMAT_CSV;
+  // Held while the files are in use, such as a cache's pins.
+  std::shared_ptr<void> hold;
 };
 
 // A SELECT for the embedded DuckDB, which may read `files` and nothing else.

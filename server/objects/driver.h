@@ -7,10 +7,21 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "server/objects/address.h"
 
 namespace tollkeeper::objects {
+
+// What a listing knows of an object.
+struct Entry {
+  // Below the folder that was listed. Empty from Stat().
+  std::string path;
+  int64_t size = 0;
+  // By the storage's clock.
+  absl::Time modified;
+};
 
 // Safe to share between threads. A missing object is NOT_FOUND, and trouble with the storage is
 // BACKEND_UNAVAILABLE or NO_SPACE.
@@ -20,6 +31,12 @@ class Driver {
 
   virtual absl::Status Probe(const Address& folder) = 0;
 
+  virtual absl::StatusOr<Entry> Stat(const Address& object) = 0;
+
+  // Every whole object at any depth, in any order. A folder that does not exist is empty. An object
+  // that is there throughout the call is never missed.
+  virtual absl::Status List(const Address& folder, absl::FunctionRef<void(const Entry&)> visit) = 0;
+
   // LIMIT_EXCEEDED if it is longer than `max_bytes`.
   virtual absl::StatusOr<std::string> Read(const Address& object, int64_t max_bytes) = 0;
 
@@ -27,8 +44,13 @@ class Driver {
   virtual absl::Status Download(const Address& object, int64_t size,
                                 const std::filesystem::path& file) = 0;
 
-  // Durably. The name must be new, and nothing may refer to it before this returns.
+  // Both make or replace the object durably, and nobody ever sees a part of it. Upload() takes a
+  // file of any size in bounded memory, and the object shares no later change to it.
   virtual absl::Status Write(const Address& object, std::string_view bytes) = 0;
+  virtual absl::Status Upload(const std::filesystem::path& file, const Address& object) = 0;
+
+  // Removes what is left below `folder` of writes that began before `before` and never ended.
+  virtual absl::Status AbortUploads(const Address& folder, absl::Time before) = 0;
 
   // Succeeds if it is not there.
   virtual absl::Status Remove(const Address& object) = 0;
@@ -53,6 +75,10 @@ std::unique_ptr<Driver> MakeS3(S3Options options);
 
 // INVALID_DATA unless `object` is a regular file of `size` bytes.
 absl::Status CheckFile(const Address& object, int64_t size);
+
+// Marks a BACKEND_UNAVAILABLE as the storage saying no, which waiting will not mend.
+absl::Status AsRefusal(absl::Status status);
+bool IsRefusal(const absl::Status& status);
 
 // The errors that drivers share.
 absl::Status Missing(const Address& object);

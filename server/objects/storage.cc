@@ -18,6 +18,18 @@ namespace fs = std::filesystem;
 constexpr int64_t kDefaultCacheBytes = int64_t{10} << 30;
 constexpr size_t kDownloadsAtOnce = 8;
 
+// With symbolic links followed, as far as the path exists.
+absl::StatusOr<Address> Resolved(const Address& address) {
+  if (!address.is_local()) return address;
+  std::error_code error;
+  fs::path path = fs::canonical(address.path, error);
+  if (error) path = fs::weakly_canonical(address.path, error);
+  if (error) return ErrnoError(error.value(), absl::StrCat("cannot find ", address.ToString()));
+  return Address{.path = std::move(path)};
+}
+
+}  // namespace
+
 absl::StatusOr<S3Options> ReadS3Options(const settings::Section& section) {
   S3Options s3;
   ABSL_ASSIGN_OR_RETURN(s3.endpoint, section.String("s3_endpoint", ""));
@@ -34,18 +46,6 @@ absl::StatusOr<S3Options> ReadS3Options(const settings::Section& section) {
   }
   return s3;
 }
-
-// With symbolic links followed, as far as the path exists.
-absl::StatusOr<Address> Resolved(const Address& address) {
-  if (!address.is_local()) return address;
-  std::error_code error;
-  fs::path path = fs::canonical(address.path, error);
-  if (error) path = fs::weakly_canonical(address.path, error);
-  if (error) return ErrnoError(error.value(), absl::StrCat("cannot find ", address.ToString()));
-  return Address{.path = std::move(path)};
-}
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Storage>> Storage::Open(const settings::Section& section,
                                                        std::vector<Address> allowed,

@@ -24,6 +24,9 @@ struct Object {
   std::string edition;
 };
 
+// Reads the `s3_*` keys of `section`.
+absl::StatusOr<S3Options> ReadS3Options(const settings::Section& section);
+
 // Safe to share between threads. URLs may come from anyone: one that is malformed, or leads out of
 // the allowed locations, even through a symbolic link, is UNSUPPORTED. The other errors, and what
 // each call promises, are Driver's.

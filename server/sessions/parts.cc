@@ -14,10 +14,13 @@ absl::StatusOr<Options> Options::Read(settings::Settings& settings) {
       {"store", "replica_timeout", options.replica_timeout},
       {"sweep", "older_than", options.sweep_age},
       {"sweep", "interval", options.sweep_interval},
+      {"archive", "gc_interval", options.gc_interval},
   };
   for (const auto& [section, key, value] : keys) {
     ABSL_ASSIGN_OR_RETURN(value, settings[section].Duration(key, value));
   }
+  ABSL_ASSIGN_OR_RETURN(options.versions_kept,
+                        settings["archive"].Integer("keep", options.versions_kept, /*min=*/0));
   return options;
 }
 

@@ -14,6 +14,10 @@
 #include "server/settings/settings.h"
 #include "server/store/store.h"
 
+namespace tollkeeper::archive {
+class Archive;
+}  // namespace tollkeeper::archive
+
 namespace tollkeeper::sessions {
 
 // docs/settings.md explains each.
@@ -27,12 +31,15 @@ struct Options {
   absl::Duration replica_timeout = absl::Seconds(10);
   absl::Duration sweep_age = absl::Hours(24);
   absl::Duration sweep_interval = absl::Hours(1);
+  absl::Duration gc_interval = absl::Hours(1);
+  int64_t versions_kept = 3;
 };
 
 struct Parts {
   store::Store& store;
   const backends::Registry& backends;
   audit::Auditor& auditor;
+  archive::Archive& archive;
   Claims& claims;
   Observer& observer;
   Options options;

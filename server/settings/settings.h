@@ -40,7 +40,7 @@ class Section {
   absl::StatusOr<std::vector<std::string>> Strings(std::string_view key) const;
   absl::StatusOr<bool> Bool(std::string_view key, bool fallback) const;
   absl::StatusOr<int64_t> Integer(std::string_view key, int64_t fallback, int64_t min = 1) const;
-  // Such as "500ms", "2h" or "30d". More than zero.
+  // Such as "500ms", "2h" or "30d". Zero only where that is the fallback.
   absl::StatusOr<absl::Duration> Duration(std::string_view key, absl::Duration fallback) const;
   // A number of bytes, or a string such as "512MB" or "2GiB". More than zero.
   absl::StatusOr<int64_t> Bytes(std::string_view key, int64_t fallback) const;

@@ -12,6 +12,7 @@
 
 namespace tollkeeper::v1 {
 class PastAudit;
+class Pin;
 }  // namespace tollkeeper::v1
 
 namespace tollkeeper::store {
@@ -92,6 +93,13 @@ inline Range<PublishRecord> History(std::string_view table) { return {Under("his
 
 // The latest publish of each target, by the ContextKey() of its partition.
 inline Range<PublishRecord> Targets(std::string_view table) { return {Under("target", table)}; }
+
+// By their ids: the sessions whose copies retention has let go, until the archive hears of it.
+inline Range<SessionLink> Released() { return {"released/"}; }
+
+// By their ids.
+inline Range<v1::Pin> Pins() { return {"pin/"}; }
+inline Range<v1::Pin> Pins(std::string_view table) { return {Under("pin", table)}; }
 
 }  // namespace keys
 }  // namespace tollkeeper::store

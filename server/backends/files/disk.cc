@@ -1,8 +1,5 @@
 #include "server/backends/files/disk.h"
 
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +8,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "server/base/copy_file.h"
 #include "server/core/error.h"
 #include "server/core/text.h"
 
@@ -19,7 +17,6 @@ namespace {
 
 constexpr int kReadFlags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 constexpr unsigned kFacts = STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID;
-constexpr int64_t kCopyBytes = 16 << 20;
 
 absl::Status Cannot(std::string_view verb, const Path& path, int error) {
   return ErrnoError(error, absl::StrCat("cannot ", verb, " ", AsUtf8(path.native())));
@@ -105,16 +102,7 @@ absl::Status File::Append(std::string_view bytes) {
 }
 
 absl::Status File::CopyFrom(const File& source, int64_t size) {
-  if (ioctl(fd_, FICLONE, source.fd_) == 0) return absl::OkStatus();
-  // Unlike copy_file_range(), this works between any two file systems.
-  for (off_t offset = 0; offset < size;) {
-    const ssize_t count =
-        TEMP_FAILURE_RETRY(sendfile(fd_, source.fd_, &offset, std::min(size - offset, kCopyBytes)));
-    if (count < 0) return Cannot("copy to", path_);
-    if (count == 0) break;
-    if (offset < size) StartWriteback();
-  }
-  return absl::OkStatus();
+  return CopyFile(source.fd_, fd_, size) ? absl::OkStatus() : Cannot("copy to", path_);
 }
 
 void File::StartWriteback() { sync_file_range(fd_, 0, 0, SYNC_FILE_RANGE_WRITE); }
