@@ -10,7 +10,9 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status_macros.h"
 #include "absl/time/clock.h"
+#include "server/audit/caller_sql.h"
 #include "server/audit/scope.h"
+#include "server/audit/sql_table.h"
 #include "server/audit/verdict.h"
 #include "server/core/error.h"
 #include "server/core/text.h"
@@ -21,6 +23,8 @@ namespace {
 constexpr size_t kLeastMemory = 32 << 20;
 constexpr size_t kLargestBlock = 64 << 20;
 constexpr absl::Duration kProbeTime = absl::Seconds(10);
+// A stopped warehouse takes minutes to start.
+constexpr absl::Duration kFindVersionTime = absl::Minutes(10);
 
 absl::StatusOr<Resources> ReadResources(const settings::Section& section) {
   Resources resources;
@@ -53,6 +57,30 @@ void AddNotes(const std::vector<std::string>& notes, v1::Report& report) {
   }
 }
 
+// The SELECT for rows that a caller names.
+absl::StatusOr<std::string> VettedSelect(Connection& connection, WarehouseRows rows) {
+  if (!rows.select.empty()) {
+    ABSL_ASSIGN_OR_RETURN(const CallerSql query, VetQuery(connection, rows.select));
+    rows.select = query.text;
+  }
+  const absl::StatusOr<std::unique_ptr<Table>> table = OpenWarehouse(connection, rows);
+  if (table.ok()) return (*table)->Scan({});
+  // To a check, a missing table is bad SQL, so only the words tell them apart.
+  const std::string_view message = table.status().message();
+  const bool missing = rows.select.empty() && ReasonOf(table.status()) == v1::INVALID_SQL &&
+                       (message.contains("has no table") || message.contains("does not exist"));
+  return missing ? Error(v1::NOT_FOUND, message) : table.status();
+}
+
+absl::Status MoveExport(const std::filesystem::path& from, const std::filesystem::path& to) {
+  std::error_code error;
+  std::filesystem::rename(from, to, error);
+  if (error == std::errc::cross_device_link) {
+    std::filesystem::copy_file(from, to, std::filesystem::copy_options::overwrite_existing, error);
+  }
+  return error ? ErrnoError(error.value(), "cannot write " + to.native()) : absl::OkStatus();
+}
+
 class LocalAuditor : public Auditor {
  public:
   LocalAuditor(Resources resources, std::filesystem::path scratch, EngineMap engines)
@@ -72,6 +100,36 @@ class LocalAuditor : public Auditor {
     control.Step(1);
     control.Advance(1);
     return report;
+  }
+
+  absl::StatusOr<std::string> FindVersion(const WarehouseRows& rows,
+                                          std::string_view label) override {
+    ABSL_ASSIGN_OR_RETURN(Engine * engine, FindEngine(engines_, rows.connection));
+    if (!rows.select.empty()) return Error(v1::UNSUPPORTED, "a query has no versions");
+    Control control({}, absl::Now() + kFindVersionTime, {});
+    std::string version;
+    ABSL_RETURN_IF_ERROR(
+        InWorkspace(control, true, [&](const Workspace& workspace) -> absl::Status {
+          ABSL_ASSIGN_OR_RETURN(const auto connection, engine->Connect(workspace));
+          ABSL_ASSIGN_OR_RETURN(version, connection->FindVersion(rows.table, label));
+          return absl::OkStatus();
+        }));
+    return version;
+  }
+
+  absl::Status Export(const WarehouseRows& rows, const std::filesystem::path& file,
+                      absl::Time deadline) override {
+    ABSL_ASSIGN_OR_RETURN(Engine * engine, FindEngine(engines_, rows.connection));
+    Control control({}, deadline, {});
+    return InWorkspace(control, true, [&](Workspace workspace) -> absl::Status {
+      workspace.resources.threads = 1;
+      workspace.resources.exporting = true;
+      ABSL_ASSIGN_OR_RETURN(const auto connection, engine->Connect(workspace));
+      ABSL_ASSIGN_OR_RETURN(const std::string select, VettedSelect(*connection, rows));
+      const std::filesystem::path written = workspace.scratch / "export.parquet";
+      ABSL_RETURN_IF_ERROR(connection->Export(select, written));
+      return MoveExport(written, file);
+    });
   }
 
   std::vector<std::string> Engines() const override {

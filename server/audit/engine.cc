@@ -22,6 +22,16 @@ absl::StatusOr<std::string> Connection::TableName(const std::vector<std::string>
   });
 }
 
+absl::StatusOr<std::string> Connection::FindVersion(const std::vector<std::string>& /*table*/,
+                                                    std::string_view /*label*/) {
+  return Error(v1::UNSUPPORTED, "the engine has no time travel");
+}
+
+absl::Status Connection::Export(const std::string& /*select*/,
+                                const std::filesystem::path& /*file*/) {
+  return Error(v1::UNSUPPORTED, "only rows in DuckDB or PostgreSQL can be copied");
+}
+
 EngineKind::EngineKind(std::string_view scheme, EngineFactory factory) {
   Kinds().emplace(scheme, factory);
 }

@@ -1,6 +1,7 @@
 // SQL engines, and the kinds of them that the settings can name.
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
@@ -54,6 +55,11 @@ class Connection {
 
   // SQL for a table whose name comes unquoted and in any letter case. By default, in lower case.
   virtual absl::StatusOr<std::string> TableName(const std::vector<std::string>& parts);
+
+  // As Auditor's, and UNSUPPORTED by default. `file` is in the workspace's scratch folder.
+  virtual absl::StatusOr<std::string> FindVersion(const std::vector<std::string>& table,
+                                                  std::string_view label);
+  virtual absl::Status Export(const std::string& select, const std::filesystem::path& file);
 };
 
 // One of [connections.*]. Safe to share between threads.

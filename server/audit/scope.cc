@@ -149,7 +149,7 @@ class ScopeAudit {
     if (const auto* embedded = std::get_if<EmbeddedRows>(&rows)) {
       return OpenSelect(*connection_, embedded->select);
     }
-    const auto& [files, format] = std::get<FileRows>(rows);
+    const auto& [files, format, hold] = std::get<FileRows>(rows);
     if (files.empty()) return Error(v1::INVALID_DATA, "the folder is empty");
     if (format == v1::FORMAT_PARQUET) return OpenParquet(*embedded_, files, workspace_);
     if (format == v1::FORMAT_JSON_LINES) return OpenJsonLines(*embedded_, files, workspace_);

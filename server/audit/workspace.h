@@ -16,6 +16,9 @@ struct Resources {
   size_t block_bytes = 512 << 10;
   // Off, types are settled before any check runs, and keys are grouped in plain SQL.
   bool fast_path = true;
+  // Not a setting. An export has one thread, which keeps rows in order by itself, and DuckDB bounds
+  // a row group's bytes only if it is not also asked to.
+  bool exporting = false;
 };
 
 struct Workspace {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 extern "C" {
 
@@ -11,6 +12,7 @@ using idx_t = uint64_t;
 using duckdb_state = int;
 using duckdb_delete_callback_t = void (*)(void*);
 
+using duckdb_appender = struct _duckdb_appender*;
 using duckdb_bind_info = struct _duckdb_bind_info*;
 using duckdb_config = struct _duckdb_config*;
 using duckdb_connection = struct _duckdb_connection*;
@@ -38,17 +40,22 @@ enum duckdb_type : int {
   DUCKDB_TYPE_DOUBLE = 11,
   DUCKDB_TYPE_TIMESTAMP = 12,
   DUCKDB_TYPE_DATE = 13,
+  DUCKDB_TYPE_TIME = 14,
   DUCKDB_TYPE_HUGEINT = 16,
   DUCKDB_TYPE_VARCHAR = 17,
+  DUCKDB_TYPE_BLOB = 18,
   DUCKDB_TYPE_DECIMAL = 19,
   DUCKDB_TYPE_TIMESTAMP_S = 20,
   DUCKDB_TYPE_TIMESTAMP_MS = 21,
   DUCKDB_TYPE_TIMESTAMP_NS = 22,
   DUCKDB_TYPE_ENUM = 23,
+  DUCKDB_TYPE_LIST = 24,
   DUCKDB_TYPE_STRUCT = 25,
+  DUCKDB_TYPE_MAP = 26,
   DUCKDB_TYPE_UUID = 27,
   DUCKDB_TYPE_TIMESTAMP_TZ = 31,
   DUCKDB_TYPE_UHUGEINT = 32,
+  DUCKDB_TYPE_ARRAY = 33,
   DUCKDB_TYPE_SQLNULL = 36,
 };
 
@@ -98,6 +105,8 @@ duckdb_logical_type duckdb_create_logical_type(duckdb_type type);
 duckdb_logical_type duckdb_create_decimal_type(uint8_t width, uint8_t scale);
 duckdb_type duckdb_get_type_id(duckdb_logical_type type);
 uint8_t duckdb_decimal_scale(duckdb_logical_type type);
+duckdb_logical_type duckdb_list_type_child_type(duckdb_logical_type type);
+duckdb_logical_type duckdb_array_type_child_type(duckdb_logical_type type);
 idx_t duckdb_struct_type_child_count(duckdb_logical_type type);
 char* duckdb_struct_type_child_name(duckdb_logical_type type, idx_t index);
 duckdb_logical_type duckdb_struct_type_child_type(duckdb_logical_type type, idx_t index);
@@ -114,6 +123,16 @@ void duckdb_vector_ensure_validity_writable(duckdb_vector vector);
 bool duckdb_validity_row_is_valid(uint64_t* validity, idx_t row);
 uint32_t duckdb_string_t_length(duckdb_string_t string);
 const char* duckdb_string_t_data(duckdb_string_t* string);
+
+duckdb_state duckdb_appender_create_ext(duckdb_connection connection, const char* catalog,
+                                        const char* schema, const char* table,
+                                        duckdb_appender* out);
+duckdb_state duckdb_append_null(duckdb_appender appender);
+duckdb_state duckdb_append_varchar_length(duckdb_appender appender, const char* text, idx_t bytes);
+duckdb_state duckdb_appender_end_row(duckdb_appender appender);
+duckdb_state duckdb_appender_flush(duckdb_appender appender);
+const char* duckdb_appender_error(duckdb_appender appender);
+duckdb_state duckdb_appender_destroy(duckdb_appender* appender);
 
 duckdb_scalar_function duckdb_create_scalar_function();
 void duckdb_destroy_scalar_function(duckdb_scalar_function* function);
@@ -177,6 +196,15 @@ struct Owned {
 };
 
 using OwnedType = Owned<duckdb_logical_type, duckdb_destroy_logical_type>;
+
+inline void DestroyAppender(duckdb_appender* appender) { duckdb_appender_destroy(appender); }
+
+// Takes a string that DuckDB allocated.
+inline std::string Taken(const char* text) {
+  std::string copy = text == nullptr ? "" : text;
+  duckdb_free(const_cast<char*>(text));
+  return copy;
+}
 
 // For data whose ownership passes to DuckDB.
 template <typename T>

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "server/audit/duckdb/export.h"
 #include "server/audit/duckdb/syntax_tree.h"
 #include "server/base/periodic.h"
 #include "server/core/error.h"
@@ -19,13 +20,6 @@ using Result = Owned<duckdb_result, duckdb_destroy_result>;
 
 constexpr absl::Duration kWatchPause = absl::Milliseconds(25);
 constexpr size_t kMessageBytes = 600;
-
-// Takes a string that DuckDB allocated.
-std::string Taken(const char* text) {
-  std::string copy = text == nullptr ? "" : text;
-  duckdb_free(const_cast<char*>(text));
-  return copy;
-}
 
 v1::ColumnType TypeOf(duckdb_logical_type type) {
   switch (duckdb_get_type_id(type)) {
@@ -121,6 +115,7 @@ absl::StatusOr<std::unique_ptr<DuckDb>> DuckDb::Open(
       {"memory_limit", absl::StrCat(memory, "B")},
       {"temp_directory", workspace.scratch / "spill"},
       {"access_mode", database.empty() ? "READ_WRITE" : "READ_ONLY"},
+      {"preserve_insertion_order", workspace.resources.exporting ? "false" : "true"},
       {"autoinstall_known_extensions", "false"},
       {"autoload_known_extensions", "false"},
       {"allow_persistent_secrets", "false"},
@@ -195,6 +190,14 @@ absl::Status DuckDb::Prepare(const std::string& select, Statement& statement) {
   return Failure(duckdb_prepare_error(statement.handle));
 }
 
+absl::Status DuckDb::Execute(const std::string& sql) {
+  Statement statement;
+  ABSL_RETURN_IF_ERROR(Prepare(sql, statement));
+  Result result;
+  if (duckdb_execute_prepared(statement.handle, &result.handle) == 0) return absl::OkStatus();
+  return Failure(duckdb_result_error(&result.handle));
+}
+
 absl::StatusOr<std::vector<TextRow>> DuckDb::Query(const std::string& select) {
   Statement statement;
   ABSL_RETURN_IF_ERROR(
@@ -230,6 +233,10 @@ absl::StatusOr<Usage> DuckDb::Vet(const std::string& select) {
                         Query(absl::StrCat("SELECT json_serialize_sql(", dialect_.Text(select),
                                            ", skip_null := true, skip_empty := true)")));
   return Inspect(tree.at(0).at(0).value_or(""));
+}
+
+absl::Status DuckDb::Export(const std::string& select, const std::filesystem::path& file) {
+  return ExportSelect(*this, select, file);
 }
 
 absl::StatusOr<std::string> DuckDb::AddFunction(HashFunction function) {

@@ -41,6 +41,14 @@ class DuckDb : public Connection {
   absl::StatusOr<std::vector<TextRow>> Query(const std::string& select) override;
   absl::StatusOr<std::vector<Field>> Describe(const std::string& select) override;
   absl::StatusOr<Usage> Vet(const std::string& select) override;
+  absl::Status Export(const std::string& select, const std::filesystem::path& file) override;
+
+  using Statement = Owned<duckdb_prepared_statement, duckdb_destroy_prepare>;
+  absl::Status Prepare(const std::string& select, Statement& statement);
+  // Runs a statement of the daemon's own, which need not be a SELECT.
+  absl::Status Execute(const std::string& sql);
+  // The error for one of DuckDB's messages.
+  absl::Status Failure(const char* message) const;
 
   // Adds an SQL function (UBIGINT, BIGINT) -> BOOLEAN, and returns its name. Never pass it NULL.
   absl::StatusOr<std::string> AddFunction(HashFunction function);
@@ -51,14 +59,10 @@ class DuckDb : public Connection {
   duckdb_connection handle() const { return connection_.handle; }
 
  private:
-  using Statement = Owned<duckdb_prepared_statement, duckdb_destroy_prepare>;
-
   explicit DuckDb(const Workspace& workspace) : workspace_(workspace) {}
 
   absl::Status Confine();
   void Watch();
-  absl::Status Prepare(const std::string& select, Statement& statement);
-  absl::Status Failure(const char* message) const;
 
   const Workspace& workspace_;
   const DuckDbDialect dialect_{};

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "nlohmann/json.hpp"
 #include "server/audit/engines/rest.h"
@@ -12,6 +13,10 @@ namespace {
 
 constexpr absl::Duration kFirstPoll = absl::Milliseconds(10);
 constexpr absl::Duration kLongestPoll = absl::Seconds(1);
+
+bool IsDeltaVersion(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit);
+}
 
 class Databricks : public RestConnection {
  public:
@@ -36,7 +41,36 @@ class Databricks : public RestConnection {
                    "set its TIMEZONE parameter to UTC");
   }
 
+  absl::StatusOr<std::string> FindVersion(const std::vector<std::string>& table,
+                                          std::string_view label) override {
+    ABSL_ASSIGN_OR_RETURN(const std::string name, TableName(table));
+    if (label.empty()) return LatestVersion(name);
+    if (!IsDeltaVersion(label)) {
+      return Error(v1::NOT_FOUND, absl::StrCat(Quoted(label), " is no Delta version"));
+    }
+    // The history still lists a version whose files were vacuumed.
+    const absl::Status read =
+        Query(absl::StrCat("SELECT 1 FROM ", name, " VERSION AS OF ", label, " LIMIT 1")).status();
+    if (ReasonOf(read) == v1::INVALID_DATA) return Error(v1::NOT_FOUND, read.message());
+    ABSL_RETURN_IF_ERROR(read);
+    return std::string(label);
+  }
+
  private:
+  absl::StatusOr<std::string> LatestVersion(const std::string& name) {
+    const absl::StatusOr<std::vector<TextRow>> history =
+        Query(absl::StrCat("DESCRIBE HISTORY ", name, " LIMIT 1"));
+    if (ReasonOf(history.status()) == v1::INVALID_DATA) {
+      // Otherwise it is a view, or a table in another format.
+      const std::string_view message = history.status().message();
+      return Error(message.contains("_NOT_FOUND]") ? v1::NOT_FOUND : v1::UNSUPPORTED, message);
+    }
+    ABSL_RETURN_IF_ERROR(history.status());
+    const std::string version = history->empty() ? "" : history->front().front().value_or("");
+    if (IsDeltaVersion(version)) return version;
+    return Failure(v1::ENGINE_UNAVAILABLE, "a table's history does not start with a version");
+  }
+
   std::string_view CancelMethod() const override { return "POST"; }
 
   std::string Submission(const std::string& select) const {

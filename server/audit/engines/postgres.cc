@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <functional>
 #include <map>
 
 #include "absl/status/status_macros.h"
@@ -14,6 +15,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
+#include "server/audit/duckdb/export.h"
 #include "server/audit/engines/remote.h"
 #include "server/core/error.h"
 
@@ -26,6 +28,10 @@ constexpr absl::Duration kConnectTime = absl::Seconds(10);
 constexpr absl::Duration kCancelTime = absl::Seconds(2);
 constexpr int kPollMilliseconds = 25;
 constexpr Oid kNumeric = 1700;
+// With these, rows that have not changed come in the same order and the same spelling.
+constexpr std::string_view kExportSettings =
+    "; SET LOCAL synchronize_seqscans = off; SET LOCAL max_parallel_workers_per_gather = 0"
+    "; SET LOCAL bytea_output = hex; SET LOCAL IntervalStyle = iso_8601";
 
 // False if nothing happened for a short while.
 bool Await(int socket, short events) {
@@ -63,6 +69,27 @@ Field ColumnOf(const PGresult* result, int column) {
   return field;
 }
 
+// Any other type stays in PostgreSQL's own text.
+ExportedColumn ExportedColumnOf(const PGresult* result, int column) {
+  static const auto& twins = *new std::map<Oid, std::string>{
+      {16, "BOOLEAN"}, {17, "BLOB"},        {20, "BIGINT"},        {21, "SMALLINT"},
+      {23, "INTEGER"}, {700, "FLOAT"},      {701, "DOUBLE"},       {1082, "DATE"},
+      {1083, "TIME"},  {1114, "TIMESTAMP"}, {1184, "TIMESTAMPTZ"}, {2950, "UUID"}};
+  ExportedColumn exported{PQfname(result, column)};
+  if (const auto twin = twins.find(PQftype(result, column)); twin != twins.end()) {
+    exported.type = twin->second;
+  } else if (PQftype(result, column) == kNumeric) {
+    const int modifier = PQfmod(result, column) - 4;
+    const int digits = modifier >> 16;
+    const int places = modifier & 0x7ff;
+    exported.type = ExportedColumn::kAnyDecimal;
+    if (digits > 0 && digits <= 38 && places <= digits) {
+      absl::StrAppend(&exported.type, "(", digits, ", ", places, ")");
+    }
+  }
+  return exported;
+}
+
 class Postgres : public RemoteConnection {
  public:
   struct Options {
@@ -72,7 +99,9 @@ class Postgres : public RemoteConnection {
   };
 
   Postgres(const Options& options, const Workspace& workspace)
-      : RemoteConnection(options.name, "postgresql", workspace), options_(options) {}
+      : RemoteConnection(options.name, "postgresql", workspace),
+        options_(options),
+        workspace_(workspace) {}
 
   absl::Status Open() {
     // The URL overrides what comes before it. An empty value sets nothing.
@@ -145,6 +174,35 @@ class Postgres : public RemoteConnection {
     return Error(v1::INVALID_SQL, absl::StrCat("more than one table is named ", Quoted(whole)));
   }
 
+  // It is one statement, and so one snapshot.
+  absl::Status Export(const std::string& select, const std::filesystem::path& file) override {
+    std::unique_ptr<TextExport> rows;
+    std::vector<std::optional<std::string_view>> values;
+    const auto take = [&](const PGresult* result) -> absl::Status {
+      if (rows == nullptr) {
+        std::vector<ExportedColumn> columns(PQnfields(result));
+        for (int i = 0; i < PQnfields(result); ++i) columns[i] = ExportedColumnOf(result, i);
+        ABSL_ASSIGN_OR_RETURN(rows, TextExport::Open(std::move(columns), workspace_));
+      }
+      if (PQntuples(result) == 0) return absl::OkStatus();
+      values.assign(PQnfields(result), std::nullopt);
+      for (int i = 0; i < PQnfields(result); ++i) {
+        if (PQgetisnull(result, 0, i) == 0) values[i] = PQgetvalue(result, 0, i);
+      }
+      return rows->Add(values);
+    };
+    ABSL_RETURN_IF_ERROR(control().Check());
+    ABSL_RETURN_IF_ERROR(
+        Finish(PQsendQuery(handle(), absl::StrCat(Begin(""), kExportSettings).c_str())).status());
+    if (PQsendQueryParams(handle(), select.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0) ==
+        0) {
+      return Lost();
+    }
+    ABSL_RETURN_IF_ERROR(Finish(PQsetSingleRowMode(handle()), take).status());
+    ABSL_RETURN_IF_ERROR(Finish(PQsendQuery(handle(), "ROLLBACK")).status());
+    return rows->Finish(file);
+  }
+
  private:
   PGconn* handle() const { return connection_.get(); }
 
@@ -201,7 +259,9 @@ class Postgres : public RemoteConnection {
   }
 
   // Waits for what was sent, and gives its last result. `sent` is what PQsend...() returned.
-  absl::StatusOr<Result> Finish(int sent) {
+  // `take` sees each result as it comes. An error of its own leaves the connection unusable.
+  absl::StatusOr<Result> Finish(int sent,
+                                const std::function<absl::Status(const PGresult*)>& take = {}) {
     if (sent == 0) return Lost();
     Result last(nullptr, PQclear);
     absl::Status failure;
@@ -221,6 +281,11 @@ class Postgres : public RemoteConnection {
       if (next == nullptr) break;
       last.reset(next);
       failure.Update(StatusOf(next));
+      if (!take || !failure.ok()) continue;
+      if (absl::Status status = take(next); !status.ok()) {
+        Cancel();
+        return status;
+      }
     }
     ABSL_RETURN_IF_ERROR(failure);
     if (last == nullptr) return Lost();
@@ -229,7 +294,8 @@ class Postgres : public RemoteConnection {
 
   absl::Status StatusOf(const PGresult* result) const {
     const ExecStatusType outcome = PQresultStatus(result);
-    if (outcome == PGRES_COMMAND_OK || outcome == PGRES_TUPLES_OK) return absl::OkStatus();
+    if (outcome == PGRES_COMMAND_OK || outcome == PGRES_TUPLES_OK || outcome == PGRES_SINGLE_TUPLE)
+      return absl::OkStatus();
     const char* state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char* message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     if (state == nullptr || message == nullptr) return Lost();
@@ -254,6 +320,7 @@ class Postgres : public RemoteConnection {
   }
 
   const Options& options_;
+  const Workspace& workspace_;
   std::unique_ptr<PGconn, void (*)(PGconn*)> connection_{nullptr, PQfinish};
 };
 
