@@ -22,7 +22,8 @@ serve: build
 
 test: configure
 	$(RUN) cmake --build $(BUILD) -j $(JOBS)
-	$(RUN) python tests/support/postgres.py ctest --test-dir $(BUILD) --output-on-failure
+	$(RUN) python tests/support/postgres.py python tests/support/s3.py \
+	  ctest --test-dir $(BUILD) --output-on-failure
 	TOLLKEEPER_BUILD=$(BUILD) $(RUN) pytest
 
 # FILES narrows the run to some files.

@@ -7,6 +7,7 @@ import sys
 import pytest
 from support.daemon import BUILD, Daemon
 from support.postgres import Postgres
+from support.s3 import Minio
 
 # The stubs that the build generates, as `tollkeeper.v1`.
 sys.path.insert(0, str(BUILD / "python"))
@@ -15,6 +16,12 @@ sys.path.insert(0, str(BUILD / "python"))
 @pytest.fixture(scope="session")
 def postgres():
     with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with Minio() as server:
         yield server
 
 

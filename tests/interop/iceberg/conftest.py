@@ -8,8 +8,8 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 @pytest.fixture(scope="session")
-def seaweed(tmp_path_factory):
-    with seaweedfs(tmp_path_factory.mktemp("seaweedfs")) as server:
+def seaweed():
+    with seaweedfs() as server:
         yield server
 
 
@@ -23,13 +23,13 @@ def local(start_daemon, tmp_path):
 @pytest.fixture
 def postgres_s3(start_daemon, postgres, seaweed):
     uri = postgres.new_database().replace("postgresql:", "postgresql+psycopg2:")
-    return Lake(start_daemon, uri, "s3://plain/lake", seaweed.s3)
+    return Lake(start_daemon, uri, "s3://plain/lake", seaweed.endpoint)
 
 
 @pytest.fixture
 def rest_s3(start_daemon, seaweed):
     uri = f"http://127.0.0.1:{seaweed.catalog_port}"
-    return Lake(start_daemon, uri, "s3://warehouse", seaweed.s3)
+    return Lake(start_daemon, uri, "s3://warehouse", seaweed.endpoint)
 
 
 @pytest.fixture(params=["local", "postgres_s3", "rest_s3"])

@@ -1,10 +1,9 @@
-# The independent writer and reader of Iceberg tables, an S3 server, and the benchmark's peer.
+# The independent writer and reader of Iceberg tables, and the benchmark's peer.
 name: tollkeeper-iceberg
 channels:
   - conda-forge
 dependencies:
   - python=3.11
-  - seaweedfs=4.18
   - pip
   - pip:
       - pyiceberg[pyarrow,pyiceberg-core,snappy,sql-postgres]==0.12.0

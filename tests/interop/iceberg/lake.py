@@ -4,8 +4,8 @@ import json
 import secrets
 
 import pyarrow as pa
-from interop.iceberg.servers import S3_KEY, S3_SECRET
 from pyiceberg.catalog import load_catalog
+from support.s3 import S3_KEY, S3_SECRET
 
 IDS = pa.schema([("id", pa.int64())])
 

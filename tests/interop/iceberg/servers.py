@@ -2,24 +2,14 @@
 
 import contextlib
 import http.client
-import json
 import socket
 import subprocess
-import sys
 import threading
-from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from support.daemon import ROOT, eventually
-
-S3_KEY, S3_SECRET = "test-key", "test-secret"
-
-
-def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [probe.getsockname()[1] for probe in probes]
+from support.s3 import SeaweedFs, free_ports
 
 
 @contextlib.contextmanager
@@ -42,42 +32,14 @@ def running(command, folder, port):
         process.wait()
 
 
-@dataclass
-class SeaweedFs:
-    s3: str
-    # This catalog loses commits that race, so it is only for tests that commit in turn.
-    catalog_port: int
-
-
 @contextlib.contextmanager
-def seaweedfs(folder):
+def seaweedfs():
     """With the bucket `plain`, and the table bucket `warehouse` that its catalog uses."""
-    weed = Path(sys.prefix) / "bin/weed"
-    identity = {
-        "name": "admin",
-        "credentials": [{"accessKey": S3_KEY, "secretKey": S3_SECRET}],
-        "actions": ["Admin", "Read", "Write", "List", "Tagging"],
-    }
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    services = ("master", "volume", "filer", "s3")
-    names = [f"{s}.port{kind}" for s in services for kind in ("", ".grpc")] + ["s3.port.iceberg"]
-    ports = dict(zip(names, free_ports(len(names)), strict=True))
-    command = [weed, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-filer", "-s3"]
-    command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=100"]
-    command += ["-s3.config=s3.json", *(f"-{name}={port}" for name, port in ports.items())]
-    with running(command, folder, ports["s3.port"]):
-        master = f"127.0.0.1:{ports['master.port']}.{ports['master.port.grpc']}"
-        filer = f"127.0.0.1:{ports['filer.port']}.{ports['filer.port.grpc']}"
-        subprocess.run(
-            [weed, "shell", f"-master={master}", f"-filer={filer}"],
-            input="s3.bucket.create -name plain\n"
-            "s3tables.bucket -create -name warehouse -account admin\n",
-            cwd=folder,
-            text=True,
-            check=True,
-            timeout=60,
+    with SeaweedFs() as server:
+        server.shell(
+            "s3.bucket.create -name plain\ns3tables.bucket -create -name warehouse -account admin\n"
         )
-        yield SeaweedFs(f"http://127.0.0.1:{ports['s3.port']}", ports["s3.port.iceberg"])
+        yield server
 
 
 @contextlib.contextmanager

@@ -133,7 +133,7 @@ def test_an_orphaned_branch_is_swept(lake):
 
 def test_a_scope_larger_than_the_cache_leaves_the_session_sealed(start_daemon, seaweed, tmp_path):
     uri = f"sqlite:///{tmp_path}/catalog.db"
-    lake = Lake(start_daemon, uri, "s3://plain/small", seaweed.s3, cache_size="20KB")
+    lake = Lake(start_daemon, uri, "s3://plain/small", seaweed.endpoint, cache_size="20KB")
     session = lake.stage(lake.create(), ids(*range(100_000)))
     assert "cache_size" in session("audit", "--expect", "id >= 0").expect(5).err
     assert session("show").json["state"] == "STATE_SEALED"

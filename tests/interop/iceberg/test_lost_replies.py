@@ -24,5 +24,5 @@ def test_one_publish_and_one_signal(start_daemon, seaweed, fault):
     direct = f"http://127.0.0.1:{seaweed.catalog_port}"
     with LossyProxy(seaweed.catalog_port) as proxy:
         lossy = f"http://127.0.0.1:{proxy.server_port}"
-        lake = Lake(start_daemon, direct, "s3://warehouse", seaweed.s3, catalog=lossy)
+        lake = Lake(start_daemon, direct, "s3://warehouse", seaweed.endpoint, catalog=lossy)
         publish_through(proxy, lake, fault)

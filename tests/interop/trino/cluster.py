@@ -6,8 +6,9 @@ import os
 import urllib.request
 from pathlib import Path
 
-from interop.iceberg.servers import S3_KEY, S3_SECRET, free_ports, running
+from interop.iceberg.servers import running
 from support.daemon import eventually
+from support.s3 import S3_KEY, S3_SECRET, free_ports
 
 
 class TrinoError(Exception):
@@ -71,7 +72,7 @@ def node(folder, port, coordinator_port, seaweed):
         "iceberg.rest-catalog.uri": f"http://127.0.0.1:{seaweed.catalog_port}",
         "fs.hadoop.enabled": "false",
         "fs.native-s3.enabled": "true",
-        "s3.endpoint": seaweed.s3,
+        "s3.endpoint": seaweed.endpoint,
         "s3.region": "us-east-1",
         "s3.path-style-access": "true",
         "s3.aws-access-key": S3_KEY,

@@ -18,8 +18,8 @@ TestEngine, TestServer = suite.TestEngine, suite.TestServer
 
 
 @pytest.fixture(scope="module")
-def seaweed(tmp_path_factory):
-    with seaweedfs(tmp_path_factory.mktemp("seaweedfs")) as server:
+def seaweed():
+    with seaweedfs() as server:
         yield server
 
 
@@ -52,7 +52,7 @@ def lake(start_daemon, seaweed, trino):
 
     uri = f"http://127.0.0.1:{seaweed.catalog_port}"
     options = {"engine": "trino", "engine_catalog": "lake"}
-    return Lake(with_connection, uri, "s3://warehouse", seaweed.s3, **options)
+    return Lake(with_connection, uri, "s3://warehouse", seaweed.endpoint, **options)
 
 
 def test_nested_fields_and_table_functions(gate, trino):
