@@ -9,11 +9,13 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "server/api/server.h"
+#include "server/archive/archive.h"
 #include "server/base/failpoint.h"
 #include "server/base/log.h"
 #include "server/base/periodic.h"
 #include "server/base/seat.h"
 #include "server/flags.h"
+#include "server/history/garbage.h"
 #include "server/ops/routes.h"
 #include "server/sessions/janitor.h"
 #include "server/signals/webhook.h"
@@ -112,6 +114,8 @@ absl::Status Serve(const std::filesystem::path& home, settings::Settings& settin
   ABSL_ASSIGN_OR_RETURN(const Seat seat, Seat::Take(home));
   ABSL_ASSIGN_OR_RETURN(const auto backends, backends::Registry::Open(settings, home));
   ABSL_ASSIGN_OR_RETURN(const auto auditor, audit::Auditor::Open(settings, seat.scratch));
+  ABSL_ASSIGN_OR_RETURN(const auto archive,
+                        archive::Archive::Open(settings["archive"], home, seat.scratch));
   ABSL_RETURN_IF_ERROR(settings.CheckAllRead());
 
   const std::unique_ptr<ops::Metrics> metrics = ops::Metrics::Make();
@@ -119,7 +123,8 @@ absl::Status Serve(const std::filesystem::path& home, settings::Settings& settin
                         store::Store::Open(options.store_url, options.store_password, *metrics));
   sessions::Claims claims(seat.daemon, store->shared());
   signals::Waiters waiters(*store);
-  const sessions::Parts parts{*store, backends, *auditor, claims, *metrics, session_options};
+  const sessions::Parts parts{*store, backends, *auditor,       *archive,
+                              claims, *metrics, session_options};
 
   std::vector<std::unique_ptr<signals::Webhook>> webhooks;
   for (const signals::WebhookOptions& webhook : options.webhooks) {
@@ -128,6 +133,7 @@ absl::Status Serve(const std::filesystem::path& home, settings::Settings& settin
                                                   session_options.replica_timeout));
   }
   ABSL_ASSIGN_OR_RETURN(const auto janitor, sessions::Janitor::Start(parts, seat.predecessor));
+  const std::jthread collector = history::StartCollecting(parts);
 
   ops::Routes routes(parts, waiters, *metrics, *gatekeeper, options.http_hosts);
   ABSL_ASSIGN_OR_RETURN(const auto http,

@@ -74,7 +74,7 @@ absl::StatusOr<Exit> Show(Invocation& in) {
   return Exit::kDone;
 }
 
-absl::StatusOr<Exit> List(Invocation& in) {
+absl::StatusOr<Exit> ListContracts(Invocation& in) {
   v1::ListContractsRequest request;
   request.set_table_prefix(in.Get("--prefix"));
   ABSL_ASSIGN_OR_RETURN(const auto list, in.List<v1::ListContractsResponse>(request));
@@ -110,7 +110,7 @@ void AddContractCommands(CommandTree& tree) {
       {.name = "contract list",
        .summary = "List the stored contracts",
        .options = {{{"--prefix", "TEXT", "Only tables whose names start with this"}}},
-       .run = List},
+       .run = ListContracts},
       {.name = "contract remove",
        .summary = "Lift a table's contract; its versions stay readable",
        .options = {{table}},

@@ -30,7 +30,7 @@ Colour ColourOf(Result::Outcome outcome) {
 }
 
 // line 3: id=NULL, name="Ada"
-std::string Describe(const Result::Sample& sample) {
+std::string SampleText(const Result::Sample& sample) {
   std::vector<std::string> cells;
   for (const Result::Sample::Cell& cell : sample.cells()) {
     if (cells.size() == kCellsShown) {
@@ -57,7 +57,7 @@ std::string Xml(std::string_view text) {
 
 std::string TestCase(std::string_view suite, const Result& result) {
   std::string rows;
-  for (const Result::Sample& sample : result.samples()) rows += Xml(Describe(sample)) + "\n";
+  for (const Result::Sample& sample : result.samples()) rows += Xml(SampleText(sample)) + "\n";
   const std::string details = Xml(result.details());
   std::string body;
   if (result.outcome() == Result::OUTCOME_WARNED) {
@@ -82,7 +82,7 @@ void PrintReport(const v1::Report& report) {
                             result.reported() ? " (reported)" : ""),
                result.details()},
               ColourOf(result.outcome()));
-    for (const Result::Sample& sample : result.samples()) table.AddDetail(Describe(sample));
+    for (const Result::Sample& sample : result.samples()) table.AddDetail(SampleText(sample));
   }
   table.Print();
   for (const std::string& note : report.notes()) PrintLine("note: " + note);

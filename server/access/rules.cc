@@ -84,6 +84,21 @@ class Demands {
     }
   }
 
+  void Read(const v1::Read& read) {
+    On(kRead, read.table());
+    if (!read.query().empty()) ReadSources(read.query());
+  }
+
+  void Unpin(const v1::DeletePinRequest& request) {
+    On(kRead, request.table());
+    std::optional<v1::Pin> pin;
+    status_.Update(parts_.store.Read([&](store::Snapshot& snapshot) {
+      pin = snapshot.Get(store::keys::Pins(request.table()) / request.pin_id());
+      return absl::OkStatus();
+    }));
+    if (pin && pin->actor() != caller_.name) On(kAdmin, request.table());
+  }
+
   // Whatever a check reads beside the audited rows.
   void Check(const v1::Check& check, std::string_view table, bool confined) {
     if (check.has_references()) On(kRead, check.references().table());
@@ -231,6 +246,19 @@ class Rulebook {
     Screened<v1::ListContractsRequest, v1::ListContractsResponse>(anyone);
     Quick<v1::RemoveContractRequest>(admin);
     Slow<v1::DraftContractRequest>(owner);
+
+    Quick<v1::ListVersionsRequest>(reader);
+    Quick<v1::RevertRequest>(writer);
+    Slow<v1::CreatePinRequest>([](auto& request, Demands& need) { need.Read(request.read()); });
+    Slow<v1::CheckPinRequest>(
+        [](auto& request, Demands& need) { need.Read(request.pin().read()); });
+    Screened<v1::ListPinsRequest, v1::ListPinsResponse>(lister);
+    Slow<v1::DeletePinRequest>([](auto& request, Demands& need) { need.Unpin(request); });
+    Slow<v1::ReadDataRequest>([](auto& request, Demands& need) {
+      need.Read(request.has_pin() ? request.pin().read() : request.current());
+    });
+    Quick<v1::VerifyArchiveRequest>(root);
+    Quick<v1::CollectGarbageRequest>(root);
 
     Quick<v1::ExtractLineageRequest>(anyone);
     Quick<v1::ListBackendsRequest>(anyone);

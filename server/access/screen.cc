@@ -69,6 +69,14 @@ void Hide(const Caller& caller, const v1::ListDependenciesRequest& /*request*/,
   SkipHidden(caller, "", reply);
 }
 
+void Hide(const Caller& caller, const v1::ListPinsRequest& /*request*/,
+          v1::ListPinsResponse& reply) {
+  google::protobuf::erase_if(*reply.mutable_pins(), [&](const v1::Pin& pin) {
+    return !caller.May(Role::kRead, pin.read().table());
+  });
+  SkipHidden(caller, "", reply);
+}
+
 void Hide(const Caller& caller, const v1::WatchRequest& /*request*/, v1::WatchResponse& reply) {
   KeepReadable(caller, *reply.mutable_events());
 }

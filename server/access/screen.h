@@ -3,6 +3,7 @@
 
 #include "server/access/caller.h"
 #include "tollkeeper/v1/contracts_service.pb.h"
+#include "tollkeeper/v1/history_service.pb.h"
 #include "tollkeeper/v1/sessions_service.pb.h"
 #include "tollkeeper/v1/signals_service.pb.h"
 
@@ -18,6 +19,7 @@ void Hide(const Caller& caller, const v1::ListContractsRequest& request,
 void Hide(const Caller& caller, const v1::ListDependenciesRequest& request,
           v1::ListDependenciesResponse& reply);
 
+void Hide(const Caller& caller, const v1::ListPinsRequest& request, v1::ListPinsResponse& reply);
 void Hide(const Caller& caller, const v1::WatchRequest& request, v1::WatchResponse& reply);
 
 // A hidden table keeps its place in the walk, so that the root cause is never a wrong one.

@@ -17,8 +17,9 @@ class GrpcServer : public Server {
  public:
   GrpcServer(const Options& options, const sessions::Parts& parts, signals::Waiters& waiters)
       : calls_(parts, options.gatekeeper, options.limits), credentials_(options.gatekeeper) {
-    for (const auto make : {MakeSessionsService, MakeSignalsService, MakeContractsService,
-                            MakeBackendsService, MakeLineageService, MakeAdminService}) {
+    for (const auto make :
+         {MakeSessionsService, MakeSignalsService, MakeContractsService, MakeHistoryService,
+          MakeBackendsService, MakeLineageService, MakeAdminService}) {
       services_.push_back(make({calls_, parts, waiters, options.settings}));
     }
   }

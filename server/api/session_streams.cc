@@ -77,50 +77,6 @@ class WriteStream : public grpc::ServerReadReactor<v1::WriteRequest> {
   std::optional<sessions::Writer> writer_;
 };
 
-class SealedStream : public grpc::ServerWriteReactor<v1::ReadSealedResponse> {
- public:
-  SealedStream(const Wiring& wiring, grpc::CallbackServerContext& context,
-               const v1::ReadSealedRequest& request)
-      : wiring_(wiring), request_(request), call_(wiring.calls.Begin(request)) {
-    if (const absl::Status room = stream_.Take(); !room.ok()) {
-      Continue(room);
-      return;
-    }
-    wiring.calls.Admit(context, request,
-                       [this](const Admission& caller) { Continue(caller.status()); });
-  }
-
- private:
-  void OnWriteDone(bool ok) override {
-    Continue(ok ? absl::OkStatus() : Error(v1::CANCELLED, "the caller went away"));
-  }
-
-  void Continue(const absl::Status& status) {
-    if (!status.ok()) return Finish(call_.End(status));
-    wiring_.calls.Run(Lane::kBlocking, [this] {
-      const absl::StatusOr<bool> more = Next();
-      more.value_or(false) ? StartWrite(&message_) : Finish(call_.End(more.status()));
-    });
-  }
-
-  absl::StatusOr<bool> Next() {
-    if (reader_ == nullptr) {
-      ABSL_ASSIGN_OR_RETURN(reader_,
-                            sessions::SealedReader::Open(wiring_.parts, request_.session_id()));
-    }
-    return reader_->Next(message_);
-  }
-
-  void OnDone() override { delete this; }
-
-  const Wiring wiring_;
-  const v1::ReadSealedRequest& request_;
-  const Call call_;
-  Quota::Share stream_{wiring_.calls.quotas().streams};
-  std::unique_ptr<sessions::SealedReader> reader_;
-  v1::ReadSealedResponse message_;
-};
-
 }  // namespace
 
 class AuditStreams::Stream : public grpc::ServerWriteReactor<v1::AuditResponse> {
@@ -222,12 +178,6 @@ grpc::ServerReadReactor<v1::WriteRequest>* ServeWrite(const Wiring& wiring,
                                                       grpc::CallbackServerContext& context,
                                                       v1::Session& reply) {
   return new WriteStream(wiring, context, reply);
-}
-
-grpc::ServerWriteReactor<v1::ReadSealedResponse>* ServeReadSealed(
-    const Wiring& wiring, grpc::CallbackServerContext& context,
-    const v1::ReadSealedRequest& request) {
-  return new SealedStream(wiring, context, request);
 }
 
 AuditStreams::AuditStreams(const Wiring& wiring)

@@ -14,10 +14,6 @@ grpc::ServerReadReactor<v1::WriteRequest>* ServeWrite(const Wiring& wiring,
                                                       grpc::CallbackServerContext& context,
                                                       v1::Session& reply);
 
-grpc::ServerWriteReactor<v1::ReadSealedResponse>* ServeReadSealed(
-    const Wiring& wiring, grpc::CallbackServerContext& context,
-    const v1::ReadSealedRequest& request);
-
 // Serves Audit calls, and sends the progress of all of them from one thread.
 class AuditStreams {
  public:

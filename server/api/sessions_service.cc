@@ -1,5 +1,6 @@
 #include <mutex>
 
+#include "server/api/reader_stream.h"
 #include "server/api/services.h"
 #include "server/api/session_streams.h"
 #include "server/core/error.h"
@@ -8,6 +9,7 @@
 #include "server/sessions/listing.h"
 #include "server/sessions/open.h"
 #include "server/sessions/publish.h"
+#include "server/sessions/write.h"
 #include "tollkeeper/v1/sessions_service.grpc.pb.h"
 
 namespace tollkeeper::api {
@@ -121,7 +123,7 @@ class SessionsService : public v1::Sessions::CallbackService {
 
   grpc::ServerWriteReactor<v1::ReadSealedResponse>* ReadSealed(
       grpc::CallbackServerContext* context, const v1::ReadSealedRequest* request) override {
-    return ServeReadSealed(wiring_, *context, *request);
+    return new ReaderStream<sessions::SealedReader>(wiring_, *context, *request, Lane::kBlocking);
   }
 
   grpc::ServerUnaryReactor* Publish(grpc::CallbackServerContext* context,

@@ -21,7 +21,7 @@ namespace {
 using v1::Check;
 using Result = v1::CheckResult;
 
-constexpr size_t kNameBytes = 200;
+constexpr size_t kShownNameBytes = 200;
 constexpr int kDefaultWindow = 10;
 constexpr int kDefaultMinHistory = 3;
 
@@ -261,7 +261,7 @@ std::string NameOf(const Check& check) {
   std::string name = KindAndSubject(check);
   if (!check.where().empty()) absl::StrAppend(&name, " where ", check.where());
   const auto lines = absl::StrSplit(name, absl::ByAnyChar("\r\n\t"), absl::SkipEmpty());
-  return Shortened(absl::StrJoin(lines, " "), kNameBytes);
+  return Shortened(absl::StrJoin(lines, " "), kShownNameBytes);
 }
 
 int HistoryNeeded(const Check& check) {

@@ -54,6 +54,13 @@ std::string PercentEncoded(std::string_view text) {
   return encoded;
 }
 
+std::string PercentDecoded(std::string_view text) {
+  int size = 0;
+  const std::unique_ptr<char, decltype(&curl_free)> decoded(
+      curl_easy_unescape(nullptr, std::string(text).c_str(), 0, &size), &curl_free);
+  return decoded == nullptr ? "" : std::string(decoded.get(), size);
+}
+
 absl::StatusOr<std::string> Origin(std::string_view url) {
   const std::optional<Parts> parts = Parse(url);
   if (!parts) return Error(v1::INVALID_ARGUMENT, "the address is not an http or https URL");

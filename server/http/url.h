@@ -11,6 +11,9 @@ namespace tollkeeper::http {
 // Escapes all but letters, digits and `-._~`, for a path segment, a query value or a form value.
 std::string PercentEncoded(std::string_view text);
 
+// The reverse, for a query value.
+std::string PercentDecoded(std::string_view text);
+
 // Such as "https://example.com:443", in lower case and always with the port. INVALID_ARGUMENT
 // unless `url` is an http or https URL. The error does not quote it, since it may hold a secret.
 absl::StatusOr<std::string> Origin(std::string_view url);

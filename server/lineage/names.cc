@@ -116,10 +116,10 @@ bool NameReader::Accept(const Name& name) const {
 }
 
 void NameReader::Expected(std::string_view wanted, size_t i) const {
-  diagnostics_.Refuse(
-      tokens_.offset(i),
-      absl::StrCat("expected ", wanted, ", found ",
-                   tokens_.Is(i, kEnd) ? "the end of the statement" : Excerpt(tokens_.text(i))));
+  diagnostics_.Refuse(tokens_.offset(i),
+                      absl::StrCat("expected ", wanted, ", found ",
+                                   tokens_.Is(i, Kind::kEnd) ? "the end of the statement"
+                                                             : Excerpt(tokens_.text(i))));
 }
 
 // Adds the part at name.end and moves past it. False if there is none.

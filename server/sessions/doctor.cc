@@ -6,6 +6,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "server/archive/archive.h"
 #include "server/core/error.h"
 #include "server/core/text.h"
 
@@ -35,6 +36,11 @@ absl::StatusOr<std::string> TryBackend(const Parts& parts, const std::string& na
   ABSL_ASSIGN_OR_RETURN(backends::Backend * backend, parts.backends.Find(name));
   ABSL_RETURN_IF_ERROR(backend->Probe());
   return "it can be used";
+}
+
+absl::StatusOr<std::string> TryArchive(const Parts& parts) {
+  ABSL_RETURN_IF_ERROR(parts.archive.Probe());
+  return parts.archive.CheckWritable().ok() ? "it reads and writes" : "it can be read";
 }
 
 absl::StatusOr<std::string> TryEngine(const Parts& parts, const std::string& name) {
@@ -70,6 +76,8 @@ v1::DiagnoseResponse Diagnose(const Parts& parts) {
   std::vector<Trial> trials;
   trials.push_back({"store", "check store.url, the database's server and its free space",
                     std::async(std::launch::async, TryStore, std::cref(parts))});
+  trials.push_back({"archive", "check archive.url, and that the daemon can reach and write it",
+                    std::async(std::launch::async, TryArchive, std::cref(parts))});
   for (const std::string& name : parts.backends.Names()) {
     if (name == backends::Registry::kScratch) continue;
     trials.push_back({"backend " + name,

@@ -8,6 +8,7 @@
 #include "server/core/time.h"
 #include "server/core/verdict.h"
 #include "server/sessions/contracts.h"
+#include "server/sessions/history.h"
 #include "server/sessions/inputs.h"
 #include "server/sessions/records.h"
 #include "server/signals/ledger.h"
@@ -15,13 +16,9 @@
 namespace tollkeeper::sessions {
 namespace {
 
-namespace keys = store::keys;
 using store::Snapshot;
 using store::Transaction;
 using v1::Session;
-
-// How many of a table's publishes are kept for checks against history.
-constexpr int64_t kHistoryLength = 400;
 
 absl::Status CheckTogether(const SessionRecord& a, const SessionRecord& b) {
   const std::string both = absl::StrCat("sessions ", a.session().id(), " and ", b.session().id());
@@ -88,9 +85,10 @@ v1::Signal SignalOf(Snapshot& snapshot, const SessionRecord& record) {
   signal.set_status(Passed(session.report()) ? v1::Signal::STATUS_READY
                                              : v1::Signal::STATUS_DEGRADED);
   for (const std::string& name : FailedChecks(session.report())) signal.add_failed_checks(name);
-  signal.set_origin(v1::Signal::ORIGIN_PUBLISHED);
+  signal.set_origin(session.reverted_to().empty() ? v1::Signal::ORIGIN_PUBLISHED
+                                                  : v1::Signal::ORIGIN_REVERTED);
   signal.set_session_id(session.id());
-  signal.set_version(version.label().empty() ? session.id() : version.label());
+  signal.set_version(LabelOf(version));
   signal.set_published_ref(version.published_ref());
   *signal.mutable_audit() = Summarize(session.report());
   signal.mutable_audit()->set_contract_version(record.contract_version());
@@ -104,43 +102,21 @@ v1::Signal SignalOf(Snapshot& snapshot, const SessionRecord& record) {
   return signal;
 }
 
-// Notes the publish for later conflicts, and in the table's history.
-void NotePublish(Transaction& transaction, const SessionRecord& record) {
-  const Session& session = record.session();
-  TableRecord table = signals::TableOf(transaction, session.table());
-  table.set_backend(session.backend());
-  table.set_publish_count(table.publish_count() + 1);
-  table.set_last_publish_revision(session.revision());
-  transaction.Put(keys::Table(table.name()), table);
-
-  PublishRecord publish;
-  publish.set_session_id(session.id());
-  *publish.mutable_context() = session.context();
-  *publish.mutable_target() = record.target();
-  publish.set_revision(session.revision());
-  *publish.mutable_time() = ToProto(transaction.now());
-  publish.set_actor(record.publisher());
-  transaction.Put(keys::Targets(table.name()) / ContextKey(publish.target().partition()), publish);
-
-  *publish.mutable_report() = session.report();
-  DropSamples(*publish.mutable_report());
-  const auto history = keys::History(table.name());
-  transaction.Put(history / keys::NewestFirst(table.publish_count()), publish);
-  if (table.publish_count() > kHistoryLength) {
-    transaction.Delete(history / keys::NewestFirst(table.publish_count() - kHistoryLength));
-  }
-}
-
 void WithdrawReplaced(Transaction& transaction, const SessionRecord& record) {
   const Session& session = record.session();
   const Target& target = record.version().target();
-  if (!target.replaces()) return;
+  const bool undoes = target.nested() && record.restored_revision() != 0;
+  if (!target.replaces() && !undoes) return;
+  // A revert takes the whole target back, and with it whatever was added since.
   signals::WithdrawIncluding(
       transaction, session.table(), target.partition(), {&session.context(), 1},
       {.reason = v1::Signal::REASON_REPLACED,
-       .details = "its data was replaced by " + Describe(session.table(), session.context()),
+       .details = undoes
+                      ? "its data was undone by a revert to version " + session.reverted_to()
+                      : "its data was replaced by " + Describe(session.table(), session.context()),
        .actor = record.publisher(),
-       .session_id = session.id()});
+       .session_id = session.id()},
+      target.replaces() ? 0 : record.restored_revision());
 }
 
 }  // namespace
@@ -163,7 +139,7 @@ absl::Status Admit(const Parts& parts, Snapshot& snapshot, const Group& group) {
   return absl::OkStatus();
 }
 
-void Land(Transaction& transaction, Group& group) {
+void Land(const Parts& parts, Transaction& transaction, Group& group) {
   // Inputs are judged first, so that no member is made stale by what the group itself does.
   std::vector<v1::Signal> raised;
   for (const SessionRecord& record : group) raised.push_back(SignalOf(transaction, record));
@@ -172,7 +148,7 @@ void Land(Transaction& transaction, Group& group) {
     session.set_state(Session::STATE_PUBLISHED);
     session.set_revision(transaction.revision());
     Save(transaction, record);
-    NotePublish(transaction, record);
+    NotePublish(transaction, record, parts.options.versions_kept);
     signals::RemoveWriter(transaction, session);
     Announce(transaction, session, v1::Event::KIND_PUBLISHED, record.publisher());
     WithdrawReplaced(transaction, record);

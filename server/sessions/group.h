@@ -18,7 +18,7 @@ absl::StatusOr<Group> LoadGroup(store::Snapshot& snapshot, std::span<const std::
 absl::Status Admit(const Parts& parts, store::Snapshot& snapshot, const Group& group);
 
 // Marks the sessions as published, and raises their signals in the same revision.
-void Land(store::Transaction& transaction, Group& group);
+void Land(const Parts& parts, store::Transaction& transaction, Group& group);
 
 // For a publish whose outcome will never be known: takes down the signals that it may have voided.
 void WithdrawUnsure(store::Transaction& transaction, const Group& group);

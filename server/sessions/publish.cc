@@ -8,6 +8,7 @@
 #include "server/core/limits.h"
 #include "server/sessions/busy.h"
 #include "server/sessions/group.h"
+#include "server/sessions/history.h"
 #include "server/sessions/records.h"
 #include "server/store/request.h"
 
@@ -114,6 +115,8 @@ class Attempt {
                    "publish them one by one");
     }
     for (Version& version : versions_) {
+      // First, so that the backend's last look at the sealed data vouches for the copy too.
+      KeepCopy(parts_, *backend_, version);
       const absl::Status status = backend_->Prepare(version);
       if (ReasonOf(status) == v1::CONFLICT) {
         doom_ = status;
@@ -195,7 +198,7 @@ class Attempt {
       if (!IsIn(group, Session::STATE_PUBLISHING)) return Allows(group.front(), Step::kPublish);
       for (size_t i = 0; i < group.size(); ++i) *group[i].mutable_version() = versions_[i];
       if (outcome.ok()) {
-        Land(transaction, group);
+        Land(parts_, transaction, group);
         once_.Remember(transaction, ResponseOf(group));
       } else if (group.front().claim().token() == holds_.front()->token()) {
         if (unsure) WithdrawUnsure(transaction, group);

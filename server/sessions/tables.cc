@@ -7,6 +7,7 @@
 #include "server/core/error.h"
 #include "server/core/time.h"
 #include "server/sessions/contracts.h"
+#include "server/sessions/history.h"
 #include "server/sessions/records.h"
 #include "server/signals/ledger.h"
 #include "server/store/request.h"
@@ -113,6 +114,9 @@ absl::StatusOr<v1::RetireTableResponse> Retire(Transaction& transaction, std::st
     transaction.Put(keys::Table(upstream.name()), upstream);
   }
   DeleteAll(transaction, keys::Signals(name));
+  for (PublishRecord& publish : transaction.All(keys::History(name))) {
+    Release(transaction, *publish.mutable_version());
+  }
   DeleteAll(transaction, keys::History(name));
   DeleteAll(transaction, keys::Targets(name));
   ForgetRuns(transaction, name);

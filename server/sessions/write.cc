@@ -3,11 +3,13 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <map>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/ascii.h"
 #include "server/base/failpoint.h"
 #include "server/core/error.h"
+#include "server/sessions/history.h"
 #include "server/sessions/records.h"
 #include "server/store/request.h"
 
@@ -70,6 +72,7 @@ absl::Status Writer::Start(const WriteRequest::Start& start) {
     ABSL_ASSIGN_OR_RETURN(const SessionRecord record,
                           Load(snapshot, start.session_id(), Step::kWrite));
     version_ = record.version();
+    dry_run_ = record.session().dry_run();
     ABSL_ASSIGN_OR_RETURN(backend_, parts_.backends.Find(record.session().backend()));
     return absl::OkStatus();
   });
@@ -86,7 +89,8 @@ absl::Status Writer::Append(const WriteRequest& message) {
 }
 
 absl::StatusOr<Session> Writer::Complete(const WriteRequest::Completion& completion) {
-  ABSL_ASSIGN_OR_RETURN(const backends::Expected expected, ExpectedOf(completion));
+  ABSL_ASSIGN_OR_RETURN(backends::Expected expected, ExpectedOf(completion));
+  expected.hash_files = Archives(parts_) && !dry_run_;
   // Stands for the whole stream, however it was cut into chunks.
   WriteRequest body;
   body.set_chunk(absl::StrCat(start_.session_id(), "/", XXH3_64bits_digest(content_.get()), "/",
@@ -121,7 +125,8 @@ absl::StatusOr<Session> Writer::Complete(const WriteRequest::Completion& complet
 }
 
 absl::StatusOr<std::unique_ptr<SealedReader>> SealedReader::Open(const Parts& parts,
-                                                                 std::string_view session_id) {
+                                                                 const Request& request) {
+  const std::string& session_id = request.session_id();
   auto reader = std::make_unique<SealedReader>();
   reader->hold_ = parts.claims.Take(session_id);
   ABSL_ASSIGN_OR_RETURN(const SessionRecord record, Load(parts.store, session_id, Step::kRead));
@@ -134,27 +139,25 @@ absl::StatusOr<std::unique_ptr<SealedReader>> SealedReader::Open(const Parts& pa
   ABSL_ASSIGN_OR_RETURN(const Rows rows, source->Open(source->Resolve(v1::SCOPE_WRITTEN), ""));
   const auto* files = std::get_if<FileRows>(&rows);
   if (files == nullptr) return no_files;
-  reader->sealed_ = session.sealed_ref();
-  reader->files_.assign(files->files.rbegin(), files->files.rend());
+  // Where the files are copies in a cache, only the backend knows their names.
+  const FileSet named = backend->SealedFiles(record.version()).value_or(FileSet());
+  std::map<std::filesystem::path, std::string> names;
+  for (const FileSet::File& file : named.files) names[file.path] = file.name;
+  FileSet content{.hold = files->hold};
+  for (const std::filesystem::path& file : files->files) {
+    if (!names.contains(file) && file != session.sealed_ref()) {
+      names[file] = file.lexically_relative(session.sealed_ref());
+    }
+    content.files.push_back({names[file], file});
+  }
+  reader->chunks_ = Chunks(std::move(content));
   return reader;
 }
 
-absl::StatusOr<bool> SealedReader::Next(v1::ReadSealedResponse& message) {
-  constexpr size_t kChunkBytes = 1 << 20;
-  if (files_.empty()) return false;
-  const std::filesystem::path& file = files_.back();
-  if (!in_.is_open()) in_.open(file, std::ios::binary);
-  std::string& chunk = *message.mutable_chunk();
-  chunk.resize(kChunkBytes);
-  in_.read(chunk.data(), std::ssize(chunk));
-  chunk.resize(in_.gcount());
-  if (!in_ && !in_.eof()) return ErrnoError(errno, "cannot read " + file.string());
-  message.set_part(file == sealed_ ? "" : file.lexically_relative(sealed_).string());
-  if (in_.eof()) {
-    in_ = {};
-    files_.pop_back();
-  }
-  return true;
+absl::StatusOr<bool> SealedReader::Next(Response& message) {
+  ABSL_ASSIGN_OR_RETURN(const FileSet::File* file, chunks_.Next(*message.mutable_chunk()));
+  if (file != nullptr) message.set_part(file->name);
+  return file != nullptr;
 }
 
 }  // namespace tollkeeper::sessions

@@ -1,12 +1,10 @@
 // Moving a session's data in, sealing it, and reading it back.
 #pragma once
 
-#include <filesystem>
-#include <fstream>
 #include <memory>
 #include <optional>
-#include <vector>
 
+#include "server/sessions/chunks.h"
 #include "server/sessions/parts.h"
 #include "tollkeeper/v1/sessions_service.pb.h"
 
@@ -33,6 +31,7 @@ class Writer {
   v1::WriteRequest::Start start_;
   Claims::Hold hold_;
   Version version_;
+  bool dry_run_ = false;
   backends::Backend* backend_ = nullptr;
   std::unique_ptr<backends::Upload> upload_;
   // The request id has an answer already, so the stream is read only to compare it.
@@ -43,18 +42,18 @@ class Writer {
 // One ReadSealed stream. Not thread-safe.
 class SealedReader {
  public:
+  using Request = v1::ReadSealedRequest;
+  using Response = v1::ReadSealedResponse;
+
   static absl::StatusOr<std::unique_ptr<SealedReader>> Open(const Parts& parts,
-                                                            std::string_view session_id);
+                                                            const Request& request);
 
   // False at the end. Every part gives at least one message.
-  absl::StatusOr<bool> Next(v1::ReadSealedResponse& message);
+  absl::StatusOr<bool> Next(Response& message);
 
  private:
   Claims::Hold hold_;
-  std::filesystem::path sealed_;
-  // The last is the one being read.
-  std::vector<std::filesystem::path> files_;
-  std::ifstream in_;
+  Chunks chunks_;
 };
 
 }  // namespace tollkeeper::sessions

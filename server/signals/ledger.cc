@@ -258,11 +258,12 @@ void Withdraw(Transaction& transaction, std::string_view table, const Context& c
 }
 
 void WithdrawIncluding(Transaction& transaction, std::string_view table, const Context& entries,
-                       std::span<const Context> spared, const Withdrawal& withdrawal) {
+                       std::span<const Context> spared, const Withdrawal& withdrawal,
+                       int64_t since_revision) {
   Propagation propagation(transaction, withdrawal.actor);
   transaction.Scan(keys::Signals(table), [&](const std::string& /*key*/, SignalRecord& record) {
     const auto is_this = [&](const Context& context) { return Equal(context, record.context()); };
-    if (record.has_signal() && Includes(record.context(), entries) &&
+    if (record.signal().revision() > since_revision && Includes(record.context(), entries) &&
         std::ranges::none_of(spared, is_this)) {
       TakeDown(transaction, record, withdrawal);
       propagation.From(record, "was withdrawn");

@@ -41,10 +41,11 @@ struct Withdrawal {
 void Withdraw(store::Transaction& transaction, std::string_view table, const Context& context,
               const Withdrawal& withdrawal);
 
-// Likewise for every context that includes `entries`, except those in `spared`.
+// Likewise for every context that includes `entries`, except those in `spared` and those that were
+// raised no later than `since_revision`.
 void WithdrawIncluding(store::Transaction& transaction, std::string_view table,
                        const Context& entries, std::span<const Context> spared,
-                       const Withdrawal& withdrawal);
+                       const Withdrawal& withdrawal, int64_t since_revision = 0);
 
 // Keeps count of the sessions that write a (table, context), so that "not ready" can say why. When
 // one that is rolled back leaves, that becomes the reason.

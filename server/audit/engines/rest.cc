@@ -15,7 +15,7 @@ namespace tollkeeper::audit {
 namespace {
 
 constexpr absl::Duration kRequestTime = absl::Seconds(30);
-constexpr absl::Duration kCancelTime = absl::Seconds(2);
+constexpr absl::Duration kCancelTimeout = absl::Seconds(2);
 constexpr absl::Duration kFirstPause = absl::Milliseconds(50);
 constexpr int kAttempts = 9;
 constexpr int kDeepestJson = 200;
@@ -77,7 +77,7 @@ absl::StatusOr<Answer> RestConnection::Run(const std::string& select) {
   }
   if (!answer.ok() && http::SameOrigin(cancel_url, endpoint_.origin)) {
     http::Request request = RequestOf(CancelMethod(), cancel_url);
-    request.timeout = kCancelTime;
+    request.timeout = kCancelTimeout;
     http::Send(request).IgnoreError();
   }
   return answer;

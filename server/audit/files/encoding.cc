@@ -21,7 +21,7 @@ namespace {
 
 using std::string_view_literals::operator""sv;
 
-constexpr size_t kPieceBytes = 1 << 20;
+constexpr size_t kDecodedBytes = 1 << 20;
 constexpr size_t kHeadBytes = 64 << 10;
 constexpr std::string_view kUtf8 = "utf-8";
 constexpr std::string_view kUtf16 = "utf-16";
@@ -61,9 +61,9 @@ std::pair<std::string_view, size_t> MarkOf(std::string_view head) {
 // Whether the file has high bytes, and none of them forms a UTF-8 sequence.
 absl::StatusOr<bool> IsWindows(const File& file, const Control& control) {
   bool high = false;
-  for (uint64_t offset = 0; offset < file.size(); offset += kPieceBytes) {
+  for (uint64_t offset = 0; offset < file.size(); offset += kDecodedBytes) {
     ABSL_RETURN_IF_ERROR(control.Check());
-    ABSL_ASSIGN_OR_RETURN(const std::string piece, file.ReadSome(offset, kPieceBytes + 3));
+    ABSL_ASSIGN_OR_RETURN(const std::string piece, file.ReadSome(offset, kDecodedBytes + 3));
     if (simdutf::validate_ascii(piece.data(), piece.size())) continue;
     high = true;
     for (size_t at = 0; at < piece.size(); ++at) {
@@ -100,10 +100,10 @@ absl::StatusOr<std::filesystem::path> Convert(const File& file, uint64_t offset,
   int64_t line = 1;
   while (offset < file.size()) {
     ABSL_RETURN_IF_ERROR(workspace.control.Check());
-    ABSL_ASSIGN_OR_RETURN(const std::string piece, file.ReadSome(offset, kPieceBytes));
+    ABSL_ASSIGN_OR_RETURN(const std::string piece, file.ReadSome(offset, kDecodedBytes));
     std::u16string units = CodeUnits(piece, encoding);
     // Neither a surrogate pair nor a CRLF is cut in two.
-    if (piece.size() == kPieceBytes &&
+    if (piece.size() == kDecodedBytes &&
         ((units.back() & 0xFC00) == 0xD800 || units.back() == '\r')) {
       units.pop_back();
     }

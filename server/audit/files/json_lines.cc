@@ -22,7 +22,7 @@
 namespace tollkeeper::audit {
 namespace {
 
-constexpr size_t kPieceBytes = 1 << 20;
+constexpr size_t kReadBytes = 1 << 20;
 constexpr std::string_view kOptions =
     "format = 'newline_delimited', records = true, compression = 'uncompressed', "
     "hive_partitioning = false";
@@ -51,9 +51,9 @@ absl::StatusOr<TextFile> OpenBare(const std::filesystem::path& path, const Works
   if (text.begin == 0) return text;
   ABSL_ASSIGN_OR_RETURN(const File file, File::Open(text.path));
   ABSL_ASSIGN_OR_RETURN(File copy, File::Create(workspace.scratch));
-  for (uint64_t at = text.begin; at < file.size(); at += kPieceBytes) {
+  for (uint64_t at = text.begin; at < file.size(); at += kReadBytes) {
     ABSL_RETURN_IF_ERROR(workspace.control.Check());
-    ABSL_ASSIGN_OR_RETURN(const std::string piece, file.ReadSome(at, kPieceBytes));
+    ABSL_ASSIGN_OR_RETURN(const std::string piece, file.ReadSome(at, kReadBytes));
     ABSL_RETURN_IF_ERROR(copy.Append(piece));
   }
   return TextFile{copy.path()};
@@ -248,7 +248,7 @@ absl::StatusOr<std::unique_ptr<Table>> OpenJsonLines(DuckDb& database, const Pat
   for (const std::filesystem::path& path : files) {
     ABSL_ASSIGN_OR_RETURN(const TextFile text, OpenBare(path, workspace));
     ABSL_ASSIGN_OR_RETURN(const File file, File::Open(text.path));
-    ABSL_ASSIGN_OR_RETURN(const std::string head, file.ReadSome(0, kPieceBytes));
+    ABSL_ASSIGN_OR_RETURN(const std::string head, file.ReadSome(0, kReadBytes));
     const std::string_view content = csv::Trimmed(head);
     if (content.empty() && head.size() == file.size()) continue;
     if (content.starts_with('[')) {

@@ -18,13 +18,13 @@ namespace {
 constexpr int kReadFlags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 constexpr unsigned kFacts = STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID;
 
-absl::Status Cannot(std::string_view verb, const Path& path, int error) {
+absl::Status Failed(std::string_view verb, const Path& path, int error) {
   return ErrnoError(error, absl::StrCat("cannot ", verb, " ", AsUtf8(path.native())));
 }
 
 }  // namespace
 
-absl::Status Cannot(std::string_view verb, const Path& path) { return Cannot(verb, path, errno); }
+absl::Status Cannot(std::string_view verb, const Path& path) { return Failed(verb, path, errno); }
 
 std::string Entry::Stamp() const {
   return absl::StrCat(is_folder() ? 0 : size(), ":", facts.stx_mtime.tv_sec, ".",
@@ -116,7 +116,7 @@ absl::StatusOr<std::vector<std::string>> List(const Path& folder) {
        entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
-  if (error && error.value() != ENOENT) return Cannot("list", folder, error.value());
+  if (error && error.value() != ENOENT) return Failed("list", folder, error.value());
   std::ranges::sort(names);
   return names;
 }
@@ -129,7 +129,7 @@ absl::Status MakeFolder(const Path& folder) {
 absl::Status MakeFolders(const Path& folder) {
   ABSL_ASSIGN_OR_RETURN(const auto entry, Look(folder, Links::kFollow));
   if (entry && entry->is_folder()) return absl::OkStatus();
-  if (entry) return Cannot("create the folder", folder, EEXIST);
+  if (entry) return Failed("create the folder", folder, EEXIST);
   ABSL_RETURN_IF_ERROR(MakeFolders(folder.parent_path()));
   ABSL_RETURN_IF_ERROR(MakeFolder(folder));
   // The name may have been taken by a link that leads nowhere.
@@ -157,7 +157,7 @@ absl::Status Remove(const Path& path) {
     std::filesystem::remove_all(path, error);
     if (!error) return absl::OkStatus();
   }
-  return Cannot("remove", path, error.value());
+  return Failed("remove", path, error.value());
 }
 
 }  // namespace tollkeeper::backends::files

@@ -63,6 +63,7 @@ class FilesBackend : public Backend {
     backend.set_accepts_uploads(true);
     backend.set_publishes_groups(true);
     backend.set_recovers(true);
+    backend.set_reverts(true);
     return backend;
   }
 
@@ -123,27 +124,18 @@ class FilesBackend : public Backend {
 
   absl::StatusOr<std::unique_ptr<Source>> LocatePublished(std::string_view table,
                                                           const Context& context) override {
-    Version wanted;
-    wanted.set_table(table);
-    *wanted.mutable_context() = context;
-    absl::Status missing = Error(
-        v1::NOT_FOUND, absl::StrCat(tollkeeper::Describe(table, context), " is not published"));
-    if (!layout_.Check(wanted).ok()) return missing;
+    ABSL_ASSIGN_OR_RETURN(const Current current, FindCurrent(table, context));
+    return std::make_unique<WholeSource>(FileRows{current.data.Parts(), FormatOf(current.suffix)});
+  }
 
-    // While the format changes there are two, and the newer one is the table.
-    const Path stem = layout_.Stem(table, context);
-    std::string_view newest;
-    absl::Time newest_time = absl::InfinitePast();
-    for (const std::string_view suffix : kSuffixes) {
-      ABSL_ASSIGN_OR_RETURN(const auto entry, Look(Path(stem) += suffix));
-      if (!entry || TimeOf(entry->facts.stx_ctime) <= newest_time) continue;
-      newest = suffix;
-      newest_time = TimeOf(entry->facts.stx_ctime);
-    }
-    if (newest.empty()) return missing;
-    ABSL_ASSIGN_OR_RETURN(const auto data, Data::At(Path(stem) += newest));
-    if (!data || data->Parts().empty()) return missing;
-    return std::make_unique<WholeSource>(FileRows{data->Parts(), FormatOf(newest)});
+  absl::StatusOr<FileSet> SealedFiles(const Version& version) override {
+    ABSL_ASSIGN_OR_RETURN(const Data sealed, Sealed(version));
+    return FilesOfSealed(sealed, version);
+  }
+
+  absl::StatusOr<FileSet> PublishedFiles(std::string_view table, const Context& context) override {
+    ABSL_ASSIGN_OR_RETURN(const Current current, FindCurrent(table, context));
+    return current.data.Files(current.suffix);
   }
 
   absl::Status Prepare(Version& version) override {
@@ -206,6 +198,36 @@ class FilesBackend : public Backend {
   std::unique_ptr<Sampler> NewSampler() override { return std::make_unique<FilesSampler>(layout_); }
 
  private:
+  // What a target holds in production.
+  struct Current {
+    Data data;
+    std::string_view suffix;
+  };
+
+  absl::StatusOr<Current> FindCurrent(std::string_view table, const Context& context) const {
+    Version wanted;
+    wanted.set_table(table);
+    *wanted.mutable_context() = context;
+    absl::Status missing = Error(
+        v1::NOT_FOUND, absl::StrCat(tollkeeper::Describe(table, context), " is not published"));
+    if (!layout_.Check(wanted).ok()) return missing;
+
+    // While the format changes there are two, and the newer one is the table.
+    const Path stem = layout_.Stem(table, context);
+    std::string_view newest;
+    absl::Time newest_time = absl::InfinitePast();
+    for (const std::string_view suffix : kSuffixes) {
+      ABSL_ASSIGN_OR_RETURN(const auto entry, Look(Path(stem) += suffix));
+      if (!entry || TimeOf(entry->facts.stx_ctime) <= newest_time) continue;
+      newest = suffix;
+      newest_time = TimeOf(entry->facts.stx_ctime);
+    }
+    if (newest.empty()) return missing;
+    ABSL_ASSIGN_OR_RETURN(const auto data, Data::At(Path(stem) += newest));
+    if (!data || data->Parts().empty()) return missing;
+    return Current{*data, newest};
+  }
+
   static absl::Time TimeOf(const statx_timestamp& time) {
     return absl::FromUnixSeconds(time.tv_sec) + absl::Nanoseconds(time.tv_nsec);
   }

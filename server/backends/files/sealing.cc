@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <climits>
+#include <map>
 #include <optional>
-#include <set>
+#include <ranges>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/ascii.h"
@@ -11,6 +12,7 @@
 #include "server/backends/files/layout.h"
 #include "server/base/crypto.h"
 #include "server/base/failpoint.h"
+#include "server/base/hash_file.h"
 #include "server/core/error.h"
 #include "server/core/text.h"
 
@@ -20,10 +22,12 @@ namespace {
 constexpr std::string_view kSealKey = "seal";
 constexpr std::string_view kSuffixKey = "suffix";
 constexpr std::string_view kStampKey = "stamp";
+// Each file's SHA-256 in the order of their names, run together.
+constexpr std::string_view kHashesKey = "hashes";
+constexpr size_t kHashDigits = 64;
 
 constexpr size_t kMaxParts = 100'000;
 constexpr int64_t kWritebackBytes = 16 << 20;
-constexpr size_t kHashBytes = 1 << 20;
 
 // Changes when any of the data's files is written to, added or removed.
 absl::StatusOr<std::string> StampOf(const Data& data) {
@@ -87,8 +91,8 @@ class Draft : public Upload {
     return Step([&] { return Finish(version, expected); });
   }
 
-  // Fills the file, or the current part. `hash` says whether Seal() will expect a SHA-256.
-  absl::Status Copy(const File& source, const Path& path, bool hash) {
+  // Fills the file, or the current part. `expected` is what Seal() will be given.
+  absl::Status Copy(const File& source, const Path& path, const Expected& expected) {
     // The writer may have swapped what was looked at before it was opened.
     ABSL_ASSIGN_OR_RETURN(const Entry entry, source.Look());
     if (!entry.is_file()) return NotRegular(path, entry);
@@ -100,11 +104,15 @@ class Draft : public Upload {
     // It may still be writing too, so only the copy is measured.
     ABSL_ASSIGN_OR_RETURN(const Entry copy, file_->Look());
     size_ += copy.size();
-    for (int64_t offset = 0; hash && offset < copy.size(); offset += kHashBytes) {
-      ABSL_ASSIGN_OR_RETURN(const std::string bytes, file_->Read(offset, kHashBytes));
-      sha256_.Update(bytes);
+    std::vector<Sha256*> hashes;
+    if (!expected.sha256.empty() || (expected.hash_files && !data_.is_folder)) {
+      hashes.push_back(&sha256_);
     }
-    return absl::OkStatus();
+    if (expected.hash_files && data_.is_folder) hashes.push_back(&part_->second);
+    if (hashes.empty()) return absl::OkStatus();
+    // The disk has the last of the copy to work on meanwhile.
+    file_->StartWriteback();
+    return HashFile(data_.is_folder ? data_.path / part_->first : data_.path, hashes);
   }
 
  private:
@@ -127,7 +135,9 @@ class Draft : public Upload {
       return Error(v1::INVALID_DATA, "the upload names a part after bytes that belong to none");
     }
     ABSL_RETURN_IF_ERROR(CheckPartName(name));
-    if (!parts_.emplace(name).second) {
+    bool is_new = false;
+    std::tie(part_, is_new) = parts_.try_emplace(std::string(name));
+    if (!is_new) {
       return Error(v1::INVALID_DATA, absl::StrCat("the part ", Quoted(name), " comes twice"));
     }
     if (parts_.size() > kMaxParts) {
@@ -151,12 +161,13 @@ class Draft : public Upload {
     }
     ABSL_RETURN_IF_ERROR(file_->Append(bytes));
     sha256_.Update(bytes);
+    if (data_.is_folder) part_->second.Update(bytes);
     const int64_t before = std::exchange(size_, size_ + std::ssize(bytes));
     if (before / kWritebackBytes != size_ / kWritebackBytes) file_->StartWriteback();
     return absl::OkStatus();
   }
 
-  absl::Status Verify(const Expected& expected) {
+  absl::Status Verify(const Expected& expected, const std::string& digest) {
     if (!file_ || data_.Parts().empty()) {
       return Error(v1::NOTHING_WRITTEN, file_ ? "the folder holds only markers, such as _SUCCESS"
                                               : "nothing was written");
@@ -166,9 +177,7 @@ class Draft : public Upload {
           v1::INVALID_DATA,
           absl::StrCat("the data has ", size_, " bytes, not the declared ", *expected.size_bytes));
     }
-    if (expected.sha256.empty()) return absl::OkStatus();
-    const std::string digest = sha256_.Finish();
-    if (digest == expected.sha256) return absl::OkStatus();
+    if (expected.sha256.empty() || digest == expected.sha256) return absl::OkStatus();
     return Error(v1::INVALID_DATA, absl::StrCat("the data's SHA-256 is ", digest,
                                                 ", not the declared ", Quoted(expected.sha256)));
   }
@@ -195,14 +204,19 @@ class Draft : public Upload {
   }
 
   absl::Status Finish(Version& version, const Expected& expected) {
-    data_.names.assign(parts_.begin(), parts_.end());
-    ABSL_RETURN_IF_ERROR(Verify(expected));
+    data_.names = std::ranges::to<std::vector>(std::views::keys(parts_));
+    const std::string digest = sha256_.Finish();
+    ABSL_RETURN_IF_ERROR(Verify(expected, digest));
     if (!data_.is_folder) {
       ABSL_RETURN_IF_ERROR(NameCompression());
     }
     ABSL_RETURN_IF_ERROR(Failpoint("files.before_seal_sync"));
     ABSL_RETURN_IF_ERROR(Sync());
     ABSL_ASSIGN_OR_RETURN((*version.mutable_state())[kStampKey], StampOf(data_));
+    if (expected.hash_files) {
+      std::string& hashes = (*version.mutable_state())[kHashesKey] = data_.is_folder ? "" : digest;
+      for (auto& [name, hash] : parts_) hashes += hash.Finish();
+    }
     (*version.mutable_state())[kSealKey] = id_;
     (*version.mutable_state())[kSuffixKey] = suffix_;
     version.set_sealed_ref(data_.path.native());
@@ -215,7 +229,8 @@ class Draft : public Upload {
   std::string suffix_;
   Data data_;
   const int64_t max_bytes_;
-  std::set<std::string> parts_;
+  std::map<std::string, Sha256> parts_;
+  std::map<std::string, Sha256>::iterator part_;
   // The file, or the current part.
   std::optional<File> file_;
   int64_t size_ = 0;
@@ -245,6 +260,18 @@ std::vector<Path> Data::Parts() const {
   return parts;
 }
 
+absl::StatusOr<FileSet> Data::Files(std::string_view suffix) const {
+  FileSet content{FormatOf(suffix), std::string(suffix)};
+  for (const std::string& name : is_folder ? names : std::vector<std::string>(1)) {
+    const Path file = is_folder ? path / name : path;
+    ABSL_ASSIGN_OR_RETURN(const auto entry, Look(file));
+    if (entry && !entry->is_file()) return NotRegular(file, *entry);
+    ABSL_RETURN_IF_ERROR(is_folder ? CheckPartName(name) : absl::OkStatus());
+    content.files.push_back({name, file, entry ? entry->size() : 0});
+  }
+  return content;
+}
+
 std::unique_ptr<Upload> NewUpload(const Path& folder, const Version& version, int64_t max_bytes) {
   return std::make_unique<Draft>(folder, version.format(), max_bytes);
 }
@@ -260,9 +287,8 @@ absl::Status SealCopy(const Path& ref, const Path& folder, Version& version,
   ABSL_ASSIGN_OR_RETURN(const File written, File::Open(ref));
 
   Draft draft(folder, version.format(), INT64_MAX);
-  const bool hash = !expected.sha256.empty();
   if (entry->is_file()) {
-    ABSL_RETURN_IF_ERROR(draft.Copy(written, ref, hash));
+    ABSL_RETURN_IF_ERROR(draft.Copy(written, ref, expected));
     return draft.Seal(version, expected);
   }
   ABSL_ASSIGN_OR_RETURN(const auto names, List(ref));
@@ -271,7 +297,7 @@ absl::Status SealCopy(const Path& ref, const Path& folder, Version& version,
     if (part && !part->is_file()) return NotRegular(ref / name, *part);
     ABSL_RETURN_IF_ERROR(draft.StartPart(name));
     ABSL_ASSIGN_OR_RETURN(const File file, written.OpenInside(name));
-    ABSL_RETURN_IF_ERROR(draft.Copy(file, ref / name, hash));
+    ABSL_RETURN_IF_ERROR(draft.Copy(file, ref / name, expected));
   }
   return draft.Seal(version, expected);
 }
@@ -288,6 +314,19 @@ absl::StatusOr<Data> FindSealed(const Path& folder, const Version& version) {
   return Error(v1::INVALID_DATA,
                absl::StrCat("the sealed data at ", path.native(), " was changed or removed"),
                "roll the session back and write again; sealed_ref is only for reading");
+}
+
+absl::StatusOr<FileSet> FilesOfSealed(const Data& sealed, const Version& version) {
+  ABSL_ASSIGN_OR_RETURN(FileSet content, sealed.Files(SealedSuffix(version)));
+  const std::string hashes = StateOf(version, kHashesKey);
+  if (hashes.size() != content.files.size() * kHashDigits ||
+      !std::ranges::all_of(hashes, absl::ascii_isxdigit)) {
+    return content;
+  }
+  for (size_t i = 0; i < content.files.size(); ++i) {
+    content.files[i].sha256 = hashes.substr(i * kHashDigits, kHashDigits);
+  }
+  return content;
 }
 
 std::string SealedSuffix(const Version& version) {

@@ -20,6 +20,8 @@ struct Data {
 
   // The files that hold rows, in order.
   std::vector<Path> Parts() const;
+  // All of its files, with no hashes.
+  absl::StatusOr<FileSet> Files(std::string_view suffix) const;
 
   Path path;
   bool is_folder = false;
@@ -36,6 +38,9 @@ absl::Status SealCopy(const Path& ref, const Path& folder, Version& version,
 
 // The version's sealed data in `folder`. INVALID_DATA if anything has touched it since.
 absl::StatusOr<Data> FindSealed(const Path& folder, const Version& version);
+
+// With the hashes that the seal took, if it did.
+absl::StatusOr<FileSet> FilesOfSealed(const Data& sealed, const Version& version);
 
 // Such as ".csv.gz".
 std::string SealedSuffix(const Version& version);

@@ -1,0 +1,3 @@
+tollkeeper_library(tollkeeper_history
+  SOURCES data.cc garbage.cc pins.cc reader.cc revert.cc versions.cc
+  PUBLIC tollkeeper_archive tollkeeper_sessions)
