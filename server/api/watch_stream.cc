@@ -10,7 +10,7 @@
 namespace tollkeeper::api {
 namespace {
 
-constexpr absl::Duration kHeartbeatInterval = absl::Seconds(15);
+constexpr absl::Duration kWatchHeartbeat = absl::Seconds(15);
 
 // Goes round: read a batch, write it out, wait for more. It does one of these at a time.
 class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse> {
@@ -61,7 +61,7 @@ class WatchStream : public grpc::ServerWriteReactor<v1::WatchResponse> {
     if (!unsent_.empty()) {
       message_ = std::move(unsent_.back());
       unsent_.pop_back();
-      heartbeat_due_ = absl::Now() + kHeartbeatInterval;
+      heartbeat_due_ = absl::Now() + kWatchHeartbeat;
       return StartWrite(&message_);
     }
     std::unique_lock lock(mutex_);
