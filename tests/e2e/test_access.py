@@ -99,6 +99,15 @@ def test_every_rpc_has_a_rule_and_admits_exactly_the_roles_that_it_should(guarde
         "ListContracts": ("stranger", {}),
         "RemoveContract": ("steward", table),
         "DraftContract": ("writer", session),
+        "ListVersions": ("reader", table),
+        "Revert": ("rival", table),
+        "CreatePin": ("reader", {"read": table}),
+        "CheckPin": ("reader", {"pin": {"read": table}}),
+        "ListPins": ("reader", table),
+        "DeletePin": ("reader", table),
+        "ReadData": ("reader", {"current": table}),
+        "VerifyArchive": ("root", {}),
+        "CollectGarbage": ("root", {}),
         "ExtractLineage": ("stranger", {}),
         "ListBackends": ("stranger", {}),
         "Sweep": ("root", {}),
@@ -128,6 +137,19 @@ def test_a_role_covers_its_prefix_or_its_one_table_in_any_letter_case(by):
             writer.Wait(keys=[{"table": "sales.eu"}, {"table": table}], any=True)
     with refused("PERMISSION_DENIED", "hr.pay"):
         writer.AddDependencies(dependencies=[{"upstream": "hr.pay", "downstream": "sales.eu"}])
+
+
+def test_a_pin_is_its_makers_and_its_query_needs_the_tables_that_it_reads(by):
+    by("writer").publish("sales.eu")
+    pin = by("reader").CreatePin(read={"table": "sales.eu"})
+    assert [len(by(name).ListPins().pins) for name in ("stranger", "rival")] == [0, 1]
+    with refused("PERMISSION_DENIED", "admin role"):
+        by("rival").DeletePin(table="sales.eu", pin_id=pin.id)
+    assert by("reader").DeletePin(table="sales.eu", pin_id=pin.id).actor == "reader"
+
+    read = {"table": "sales.pay", "connection": "dw", "query": "SELECT * FROM hr.pay"}
+    for name, fields in [("CreatePin", {"read": read}), ("ReadData", {"current": read})]:
+        assert outcome(by("reader"), name, fields) == "PERMISSION_DENIED"
 
 
 def test_a_session_is_its_owners_and_events_say_who_acted(by):
