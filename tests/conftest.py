@@ -2,12 +2,13 @@
 
 import contextlib
 import itertools
+import os
 import sys
 
 import pytest
 from support.daemon import BUILD, Daemon
 from support.postgres import Postgres
-from support.s3 import Minio
+from support.s3 import Minio, SeaweedFs
 
 # The stubs that the build generates, as `tollkeeper.v1`.
 sys.path.insert(0, str(BUILD / "python"))
@@ -21,7 +22,10 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def s3():
-    with Minio() as server:
+    """MinIO, unless TOLLKEEPER_S3_SERVER is `seaweedfs`."""
+    with (
+        SeaweedFs if os.environ.get("TOLLKEEPER_S3_SERVER") == "seaweedfs" else Minio
+    )() as server:
         yield server
 
 

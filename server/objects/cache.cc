@@ -52,6 +52,13 @@ absl::StatusOr<LocalFile> Cache::Get(const std::string& key, int64_t size, Fill 
   return LocalFile{entry->file, entry};
 }
 
+absl::StatusOr<LocalFile> Cache::Scratch() {
+  const std::scoped_lock lock(mutex_);
+  ABSL_RETURN_IF_ERROR(ClaimFolder());
+  const fs::path file = folder_ / absl::StrCat(next_name_++);
+  return LocalFile{file, std::shared_ptr<void>(nullptr, [file](void*) { unlink(file.c_str()); })};
+}
+
 absl::StatusOr<std::shared_ptr<Cache::Entry>> Cache::Reserve(const std::string& key, int64_t size) {
   const std::scoped_lock lock(mutex_);
   if (const auto found = by_key_.find(key); found != by_key_.end()) {

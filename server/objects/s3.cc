@@ -1,4 +1,6 @@
-// Objects in S3. The only file that includes the AWS SDK.
+// The only file that includes the AWS SDK.
+#include "server/objects/s3.h"
+
 #include <aws/core/Aws.h>
 #include <aws/core/auth/AWSCredentials.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
@@ -12,6 +14,7 @@
 #include <aws/s3/model/ListMultipartUploadsRequest.h>
 #include <aws/s3/model/ListObjectsV2Request.h>
 #include <aws/s3/model/PutObjectRequest.h>
+#include <aws/s3/model/UploadPartCopyRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
 
 #include <algorithm>
@@ -24,21 +27,27 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "server/base/failpoint.h"
+#include "server/base/thread_pool.h"
 #include "server/core/error.h"
 #include "server/core/text.h"
 #include "server/http/client.h"
-#include "server/objects/driver.h"
+#include "server/objects/file_slice.h"
 
 namespace tollkeeper::objects {
 namespace {
 
+namespace fs = std::filesystem;
 namespace model = Aws::S3::Model;
+using Code = Aws::Http::HttpResponseCode;
 
 constexpr char kAllocationTag[] = "tollkeeper";
 // Room for an error's XML, which arrives where the object would have.
 constexpr int64_t kErrorBytes = 64 << 10;
 constexpr int64_t kPartBytes = 16 << 20;
+constexpr int64_t kCopiedPartBytes = 128 << 20;
 constexpr int64_t kMaxParts = 10'000;
+constexpr size_t kPartsAtOnce = 4;
+constexpr char kMarkKey[] = "tollkeeper-mark";
 
 void StartSdk() {
   // It is never shut down, since requests may be in flight until the process ends.
@@ -81,12 +90,12 @@ std::unique_ptr<Aws::S3::S3Client> Connect(const S3Options& options) {
 absl::Status Cannot(std::string_view verb, const Address& object, const Aws::S3::S3Error& error) {
   if (error.GetErrorType() == Aws::S3::S3Errors::NO_SUCH_KEY) return Missing(object);
   const std::string cause = absl::StrCat(error.GetExceptionName(), " ", error.GetMessage());
+  const Code code = error.GetResponseCode();
   absl::Status status =
-      Error(v1::BACKEND_UNAVAILABLE,
+      Error(code == Code::PRECONDITION_FAILED ? v1::CONFLICT : v1::BACKEND_UNAVAILABLE,
             absl::StrCat("cannot ", verb, " ", object.ToString(), ": ",
                          AsUtf8(Shortened(absl::StripAsciiWhitespace(cause), 300))));
-  const bool refused = error.GetResponseCode() == Aws::Http::HttpResponseCode::FORBIDDEN;
-  return refused ? AsRefusal(std::move(status)) : status;
+  return code == Code::FORBIDDEN ? AsRefusal(std::move(status)) : status;
 }
 
 std::string PrefixOf(const Address& folder) {
@@ -95,210 +104,347 @@ std::string PrefixOf(const Address& folder) {
 
 absl::Time TimeOf(const Aws::Utils::DateTime& time) { return absl::FromUnixMillis(time.Millis()); }
 
-class S3 : public Driver {
- public:
-  explicit S3(S3Options options) : options_(std::move(options)) {}
+// Servers are not consistent in quoting, even between a listing and a header.
+std::string Bare(std::string_view etag) {
+  return std::string(absl::StripSuffix(absl::StripPrefix(etag, "\""), "\""));
+}
 
-  absl::Status Probe(const Address& folder) override {
-    const auto outcome = client().ListObjectsV2(model::ListObjectsV2Request()
-                                                    .WithBucket(folder.bucket)
-                                                    .WithPrefix(folder.path)
-                                                    .WithMaxKeys(1));
-    return outcome.IsSuccess() ? absl::OkStatus() : Cannot("list", folder, outcome.GetError());
-  }
+std::string InQuotes(std::string_view etag) { return absl::StrCat("\"", etag, "\""); }
 
-  absl::StatusOr<Entry> Stat(const Address& object) override {
-    const auto outcome = client().HeadObject(
-        model::HeadObjectRequest().WithBucket(object.bucket).WithKey(object.path));
-    if (outcome.IsSuccess()) {
-      return Entry{.size = outcome.GetResult().GetContentLength(),
-                   .modified = TimeOf(outcome.GetResult().GetLastModified())};
+template <typename Request>
+Request About(const Address& object) {
+  Request request;
+  request.WithBucket(object.bucket).WithKey(object.path);
+  return request;
+}
+
+absl::Status ListKeys(Aws::S3::S3Client& s3, const Address& prefix, bool deep,
+                      absl::FunctionRef<void(Edition)> visit) {
+  model::ListObjectsV2Request request;
+  request.WithBucket(prefix.bucket).WithPrefix(prefix.path);
+  if (!deep) request.SetDelimiter("/");
+  while (true) {
+    const auto outcome = s3.ListObjectsV2(request);
+    if (!outcome.IsSuccess()) return Cannot("list", prefix, outcome.GetError());
+    const model::ListObjectsV2Result& page = outcome.GetResult();
+    for (const model::Object& object : page.GetContents()) {
+      if (!object.GetKey().starts_with(prefix.path)) continue;
+      visit({.object = {prefix.bucket, object.GetKey()},
+             .size = object.GetSize(),
+             .etag = Bare(object.GetETag()),
+             .modified = TimeOf(object.GetLastModified())});
     }
-    if (outcome.GetError().GetResponseCode() != Aws::Http::HttpResponseCode::NOT_FOUND) {
+    for (const model::CommonPrefix& folder : page.GetCommonPrefixes()) {
+      if (!folder.GetPrefix().starts_with(prefix.path)) continue;
+      visit({.object = {prefix.bucket, folder.GetPrefix()}});
+    }
+    if (!page.GetIsTruncated()) return absl::OkStatus();
+    request.SetContinuationToken(page.GetNextContinuationToken());
+  }
+}
+
+// Gives up with `too_long` soon after `max_bytes`. Each try writes to a new `stream`.
+absl::StatusOr<model::GetObjectResult> GetObject(Aws::S3::S3Client& s3, const Address& object,
+                                                 int64_t max_bytes, const absl::Status& too_long,
+                                                 const Aws::IOStreamFactory& stream) {
+  int64_t received = 0;
+  auto request = About<model::GetObjectRequest>(object);
+  request.SetResponseStreamFactory([&] {
+    received = 0;
+    return stream();
+  });
+  request.SetDataReceivedEventHandler([&](auto*, auto*, int64_t count) { received += count; });
+  request.SetContinueRequestHandler([&](auto*) { return received - kErrorBytes <= max_bytes; });
+  model::GetObjectOutcome outcome = s3.GetObject(request);
+  if (received - (outcome.IsSuccess() ? 0 : kErrorBytes) > max_bytes) return too_long;
+  if (!outcome.IsSuccess()) return Cannot("read", object, outcome.GetError());
+  return outcome.GetResultWithOwnership();
+}
+
+// Returns the ETag of what it copied.
+absl::StatusOr<std::string> GetFile(Aws::S3::S3Client& s3, const Address& object, int64_t size,
+                                    const absl::Status& wrong_size, const fs::path& file) {
+  constexpr auto kMode = std::ios::in | std::ios::out | std::ios::binary | std::ios::trunc;
+  ABSL_ASSIGN_OR_RETURN(const model::GetObjectResult result,
+                        GetObject(s3, object, size, wrong_size, [&] {
+                          return Aws::New<std::fstream>(kAllocationTag, file, kMode);
+                        }));
+  if (!result.GetBody().flush()) {
+    return ErrnoError(errno, absl::StrCat("cannot keep a copy of ", object.ToString()));
+  }
+  if (result.GetBody().tellp() != size) return wrong_size;
+  return Bare(result.GetETag());
+}
+
+absl::StatusOr<std::string> PutObject(Aws::S3::S3Client& s3, const Address& object,
+                                      const std::shared_ptr<std::iostream>& body) {
+  auto request = About<model::PutObjectRequest>(object);
+  request.SetBody(body);
+  request.SetContentType("application/octet-stream");
+  const auto outcome = s3.PutObject(request);
+  if (!outcome.IsSuccess()) return Cannot("write", object, outcome.GetError());
+  return Bare(outcome.GetResult().GetETag());
+}
+
+absl::StatusOr<std::string> PutPart(Aws::S3::S3Client& s3, const Multipart& upload, int number,
+                                    const std::shared_ptr<std::iostream>& body) {
+  auto request = About<model::UploadPartRequest>(upload.object);
+  request.WithUploadId(upload.id).WithPartNumber(number).SetBody(body);
+  const auto outcome = s3.UploadPart(request);
+  if (!outcome.IsSuccess()) return Cannot("write", upload.object, outcome.GetError());
+  return Bare(outcome.GetResult().GetETag());
+}
+
+// Sends one part, and returns its ETag.
+using SendPart =
+    absl::FunctionRef<absl::StatusOr<std::string>(int number, int64_t offset, int64_t size)>;
+
+absl::Status SendParts(int64_t size, int64_t part_bytes, Multipart& upload, SendPart send) {
+  const int64_t step = std::max(part_bytes, size / kMaxParts + 1);
+  upload.parts.resize(std::max<int64_t>(1, (size + step - 1) / step));
+  std::mutex mutex;
+  absl::Status failure;
+  const auto send_part = [&](int index) {
+    if (const std::scoped_lock lock(mutex); !failure.ok()) return;
+    const int64_t offset = index * step;
+    absl::StatusOr<std::string> etag = send(index + 1, offset, std::min(step, size - offset));
+    const std::scoped_lock lock(mutex);
+    failure.Update(etag.status());
+    if (etag.ok()) upload.parts[index] = *std::move(etag);
+  };
+  // The first goes alone, so that a refusal costs one part.
+  send_part(0);
+  if (failure.ok() && upload.parts.size() > 1) {
+    ABSL_RETURN_IF_ERROR(Failpoint("s3.between_parts"));
+    ThreadPool pool(kPartsAtOnce);
+    for (int i = 1; i < std::ssize(upload.parts); ++i) pool.Run([&, i] { send_part(i); });
+  }
+  return failure;
+}
+
+absl::StatusOr<int64_t> LengthOf(const fs::path& file) {
+  std::error_code error;
+  const auto size = static_cast<int64_t>(fs::file_size(file, error));
+  if (error) return ErrnoError(error.value(), absl::StrCat("cannot read ", file.string()));
+  return size;
+}
+
+}  // namespace
+
+S3Driver::S3Driver(S3Options options) : options_(std::move(options)) {}
+
+S3Driver::~S3Driver() = default;
+
+Aws::S3::S3Client& S3Driver::client() {
+  std::call_once(connected_, [this] { client_ = Connect(options_); });
+  return *client_;
+}
+
+absl::Status S3Driver::Probe(const Address& folder) {
+  Aws::S3::S3Client& s3 = client();
+  const auto outcome = s3.ListObjectsV2(model::ListObjectsV2Request()
+                                            .WithBucket(folder.bucket)
+                                            .WithPrefix(folder.path)
+                                            .WithMaxKeys(1));
+  return outcome.IsSuccess() ? absl::OkStatus() : Cannot("list", folder, outcome.GetError());
+}
+
+absl::StatusOr<std::optional<Edition>> S3Driver::Head(const Address& object) {
+  const auto outcome = client().HeadObject(About<model::HeadObjectRequest>(object));
+  if (!outcome.IsSuccess()) {
+    if (outcome.GetError().GetResponseCode() != Code::NOT_FOUND) {
       return Cannot("look at", object, outcome.GetError());
     }
     // The reply has no body, so it does not say whether the key or the bucket is missing.
     ABSL_RETURN_IF_ERROR(Probe(object));
-    return Missing(object);
+    return std::nullopt;
   }
+  const model::HeadObjectResult& head = outcome.GetResult();
+  const auto mark = head.GetMetadata().find(kMarkKey);
+  return Edition{.object = object,
+                 .size = head.GetContentLength(),
+                 .etag = Bare(head.GetETag()),
+                 .modified = TimeOf(head.GetLastModified()),
+                 .mark = mark == head.GetMetadata().end() ? "" : mark->second};
+}
 
-  absl::Status List(const Address& folder, absl::FunctionRef<void(const Entry&)> visit) override {
-    const std::string prefix = PrefixOf(folder);
-    model::ListObjectsV2Request request;
-    request.WithBucket(folder.bucket).WithPrefix(prefix);
-    while (true) {
-      const auto outcome = client().ListObjectsV2(request);
-      if (!outcome.IsSuccess()) return Cannot("list", folder, outcome.GetError());
-      for (const model::Object& object : outcome.GetResult().GetContents()) {
-        if (!object.GetKey().starts_with(prefix) || object.GetKey().ends_with('/')) continue;
-        visit({.path = object.GetKey().substr(prefix.size()),
-               .size = object.GetSize(),
-               .modified = TimeOf(object.GetLastModified())});
-      }
-      if (!outcome.GetResult().GetIsTruncated()) return absl::OkStatus();
-      request.SetContinuationToken(outcome.GetResult().GetNextContinuationToken());
+absl::StatusOr<Entry> S3Driver::Stat(const Address& object) {
+  ABSL_ASSIGN_OR_RETURN(const std::optional<Edition> found, Head(object));
+  if (!found) return Missing(object);
+  return Entry{.size = found->size, .modified = found->modified};
+}
+
+absl::Status S3Driver::List(const Address& folder, absl::FunctionRef<void(const Entry&)> visit) {
+  const std::string prefix = PrefixOf(folder);
+  return ListKeys(client(), {folder.bucket, prefix}, /*deep=*/true, [&](const Edition& found) {
+    if (found.object.path.ends_with('/')) return;
+    visit({found.object.path.substr(prefix.size()), found.size, found.modified});
+  });
+}
+
+absl::StatusOr<std::vector<Edition>> S3Driver::Matching(const Address& prefix) {
+  std::vector<Edition> all;
+  ABSL_RETURN_IF_ERROR(ListKeys(client(), prefix, /*deep=*/false,
+                                [&](Edition found) { all.push_back(std::move(found)); }));
+  return all;
+}
+
+absl::StatusOr<std::string> S3Driver::Read(const Address& object, int64_t max_bytes) {
+  ABSL_ASSIGN_OR_RETURN(const model::GetObjectResult result,
+                        GetObject(client(), object, max_bytes, TooLong(object, max_bytes),
+                                  [] { return Aws::New<std::stringstream>(kAllocationTag); }));
+  std::ostringstream bytes;
+  bytes << result.GetBody().rdbuf();
+  return std::move(bytes).str();
+}
+
+absl::Status S3Driver::Download(const Address& object, int64_t size, const fs::path& file) {
+  return GetFile(client(), object, size, WrongSize(object, size), file).status();
+}
+
+absl::Status S3Driver::Fetch(const Edition& edition, const fs::path& file) {
+  const absl::Status replaced = Error(
+      v1::CONFLICT, absl::StrCat(edition.object.ToString(), " was replaced as it was being read"));
+  ABSL_ASSIGN_OR_RETURN(const std::string etag,
+                        GetFile(client(), edition.object, edition.size, replaced, file));
+  return etag == edition.etag ? absl::OkStatus() : replaced;
+}
+
+absl::Status S3Driver::Write(const Address& object, std::string_view bytes) {
+  const auto body = std::make_shared<std::stringstream>(std::string(bytes));
+  return PutObject(client(), object, body).status();
+}
+
+absl::Status S3Driver::Upload(const fs::path& file, const Address& object) {
+  return Put(file, object).status();
+}
+
+absl::StatusOr<std::string> S3Driver::Put(const fs::path& file, const Address& object) {
+  ABSL_ASSIGN_OR_RETURN(const int64_t size, LengthOf(file));
+  if (size <= kPartBytes) {
+    ABSL_ASSIGN_OR_RETURN(const auto body, OpenSlice(file, 0, size));
+    return PutObject(client(), object, body);
+  }
+  ABSL_ASSIGN_OR_RETURN(Multipart upload, Begin(object));
+  absl::Status sent = SendFile(file, upload);
+  if (sent.ok()) sent = Failpoint("s3.before_complete");
+  absl::StatusOr<std::string> etag = sent.ok() ? Complete(upload) : sent;
+  if (etag.ok()) return etag;
+  Abort(upload).IgnoreError();
+  // An upload that has ended is no reason to think that another would be refused.
+  return sent.ok() ? Error(v1::BACKEND_UNAVAILABLE, etag.status().message()) : sent;
+}
+
+absl::StatusOr<Multipart> S3Driver::Begin(const Address& object, std::string_view mark) {
+  auto request = About<model::CreateMultipartUploadRequest>(object);
+  request.SetContentType("application/octet-stream");
+  if (!mark.empty()) request.AddMetadata(kMarkKey, std::string(mark));
+  const auto outcome = client().CreateMultipartUpload(request);
+  if (!outcome.IsSuccess()) return Cannot("write", object, outcome.GetError());
+  return Multipart{.object = object, .id = outcome.GetResult().GetUploadId()};
+}
+
+absl::Status S3Driver::SendBytes(std::string_view bytes, Multipart& upload) {
+  const auto body = std::make_shared<std::stringstream>(std::string(bytes));
+  ABSL_ASSIGN_OR_RETURN(std::string etag, PutPart(client(), upload, 1, body));
+  upload.parts = {std::move(etag)};
+  return absl::OkStatus();
+}
+
+absl::Status S3Driver::SendFile(const fs::path& file, Multipart& upload) {
+  ABSL_ASSIGN_OR_RETURN(const int64_t length, LengthOf(file));
+  const auto send = [&](int number, int64_t offset, int64_t size) -> absl::StatusOr<std::string> {
+    ABSL_ASSIGN_OR_RETURN(const auto body, OpenSlice(file, offset, size));
+    return PutPart(client(), upload, number, body);
+  };
+  return SendParts(length, kPartBytes, upload, send);
+}
+
+absl::Status S3Driver::SendCopy(const Edition& source, Multipart& upload) {
+  const auto copy = [&](int number, int64_t offset, int64_t size) -> absl::StatusOr<std::string> {
+    auto request = About<model::UploadPartCopyRequest>(upload.object);
+    request.WithUploadId(upload.id).WithPartNumber(number);
+    request.SetCopySource(absl::StrCat(source.object.bucket, "/", source.object.path));
+    request.SetCopySourceIfMatch(InQuotes(source.etag));
+    if (size < source.size) {
+      request.SetCopySourceRange(absl::StrCat("bytes=", offset, "-", offset + size - 1));
     }
-  }
+    const auto outcome = client().UploadPartCopy(request);
+    if (!outcome.IsSuccess()) return Cannot("copy", source.object, outcome.GetError());
+    return Bare(outcome.GetResult().GetCopyPartResult().GetETag());
+  };
+  return SendParts(source.size, kCopiedPartBytes, upload, copy);
+}
 
-  absl::StatusOr<std::string> Read(const Address& object, int64_t max_bytes) override {
-    ABSL_ASSIGN_OR_RETURN(const model::GetObjectResult result,
-                          Get(object, max_bytes, TooLong(object, max_bytes),
-                              [] { return Aws::New<std::stringstream>(kAllocationTag); }));
-    std::ostringstream bytes;
-    bytes << result.GetBody().rdbuf();
-    return std::move(bytes).str();
+absl::StatusOr<std::string> S3Driver::Complete(const Multipart& upload,
+                                               const std::optional<Condition>& condition) {
+  model::CompletedMultipartUpload parts;
+  for (int number = 0; const std::string& etag : upload.parts) {
+    parts.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(InQuotes(etag)));
   }
+  auto request = About<model::CompleteMultipartUploadRequest>(upload.object);
+  request.WithUploadId(upload.id).SetMultipartUpload(std::move(parts));
+  if (condition && condition->etag.empty()) request.SetIfNoneMatch("*");
+  if (condition && !condition->etag.empty()) request.SetIfMatch(InQuotes(condition->etag));
+  const auto outcome = client().CompleteMultipartUpload(request);
+  if (outcome.IsSuccess()) return Bare(outcome.GetResult().GetETag());
 
-  absl::Status Download(const Address& object, int64_t size,
-                        const std::filesystem::path& file) override {
-    ABSL_ASSIGN_OR_RETURN(const model::GetObjectResult result,
-                          Get(object, size, WrongSize(object, size), [&] {
-                            return Aws::New<std::fstream>(
-                                kAllocationTag, file,
-                                std::ios::in | std::ios::out | std::ios::binary | std::ios::trunc);
-                          }));
-    if (!result.GetBody().flush()) {
-      return ErrnoError(errno, absl::StrCat("cannot keep a copy of ", object.ToString()));
-    }
-    if (result.GetBody().tellp() != size) return WrongSize(object, size);
+  const absl::Status status = Cannot("write", upload.object, outcome.GetError());
+  // Amazon's answer to If-Match for an object that was deleted.
+  if (absl::IsNotFound(status)) return Error(v1::CONFLICT, status.message());
+  const Code code = outcome.GetError().GetResponseCode();
+  const bool final = code == Code::NOT_IMPLEMENTED ||
+                     (static_cast<int>(code) / 100 == 4 && !outcome.GetError().ShouldRetry());
+  return final ? AsRefusal(status) : status;
+}
+
+absl::Status S3Driver::Abort(const Multipart& upload) {
+  const auto outcome = client().AbortMultipartUpload(
+      About<model::AbortMultipartUploadRequest>(upload.object).WithUploadId(upload.id));
+  if (outcome.IsSuccess() ||
+      outcome.GetError().GetErrorType() == Aws::S3::S3Errors::NO_SUCH_UPLOAD) {
     return absl::OkStatus();
   }
+  return Cannot("abort an upload to", upload.object, outcome.GetError());
+}
 
-  absl::Status Write(const Address& object, std::string_view bytes) override {
-    model::PutObjectRequest request;
-    request.WithBucket(object.bucket).WithKey(object.path);
-    request.SetBody(std::make_shared<std::stringstream>(std::string(bytes)));
-    const auto outcome = client().PutObject(request);
-    return outcome.IsSuccess() ? absl::OkStatus() : Cannot("write", object, outcome.GetError());
-  }
-
-  absl::Status Upload(const std::filesystem::path& file, const Address& object) override {
-    std::error_code error;
-    const auto size = static_cast<int64_t>(std::filesystem::file_size(file, error));
-    if (error) return ErrnoError(error.value(), absl::StrCat("cannot read ", file.string()));
-    if (size <= kPartBytes) {
-      ABSL_ASSIGN_OR_RETURN(const std::string bytes, ReadSlice(file, 0, size));
-      return Write(object, bytes);
+absl::StatusOr<std::vector<Multipart>> S3Driver::Unfinished(const Address& folder) {
+  Aws::S3::S3Client& s3 = client();
+  std::vector<Multipart> uploads;
+  // With a prefix, MinIO would list only the uploads of that very key.
+  model::ListMultipartUploadsRequest request;
+  request.SetBucket(folder.bucket);
+  while (true) {
+    const auto outcome = s3.ListMultipartUploads(request);
+    if (!outcome.IsSuccess()) return Cannot("list the uploads in", folder, outcome.GetError());
+    const model::ListMultipartUploadsResult& page = outcome.GetResult();
+    for (const model::MultipartUpload& upload : page.GetUploads()) {
+      if (!upload.GetKey().starts_with(PrefixOf(folder))) continue;
+      uploads.push_back({.object = {folder.bucket, upload.GetKey()}, .id = upload.GetUploadId()});
+      if (upload.InitiatedHasBeenSet()) uploads.back().began = TimeOf(upload.GetInitiated());
     }
-    const auto started = client().CreateMultipartUpload(
-        model::CreateMultipartUploadRequest().WithBucket(object.bucket).WithKey(object.path));
-    if (!started.IsSuccess()) return Cannot("write", object, started.GetError());
-    const absl::Status status = SendParts(file, size, object, started.GetResult().GetUploadId());
-    if (!status.ok()) Abort(object, started.GetResult().GetUploadId()).IgnoreError();
-    return status;
+    if (!page.GetIsTruncated()) return uploads;
+    request.WithKeyMarker(page.GetNextKeyMarker()).WithUploadIdMarker(page.GetNextUploadIdMarker());
   }
+}
 
-  absl::Status AbortUploads(const Address& folder, absl::Time before) override {
-    // With a prefix, MinIO lists only the uploads of that very key.
-    model::ListMultipartUploadsRequest request;
-    request.WithBucket(folder.bucket);
-    while (true) {
-      const auto outcome = client().ListMultipartUploads(request);
-      if (!outcome.IsSuccess()) return Cannot("list the uploads in", folder, outcome.GetError());
-      const model::ListMultipartUploadsResult& page = outcome.GetResult();
-      for (const model::MultipartUpload& upload : page.GetUploads()) {
-        if (!upload.GetKey().starts_with(PrefixOf(folder)) || !upload.InitiatedHasBeenSet() ||
-            TimeOf(upload.GetInitiated()) >= before) {
-          continue;
-        }
-        ABSL_RETURN_IF_ERROR(Abort({folder.bucket, upload.GetKey()}, upload.GetUploadId()));
-      }
-      if (!page.GetIsTruncated()) return absl::OkStatus();
-      request.WithKeyMarker(page.GetNextKeyMarker())
-          .WithUploadIdMarker(page.GetNextUploadIdMarker());
-    }
+absl::Status S3Driver::AbortUploads(const Address& folder, absl::Time before) {
+  ABSL_ASSIGN_OR_RETURN(const std::vector<Multipart> uploads, Unfinished(folder));
+  for (const Multipart& upload : uploads) {
+    // One of unknown age may be under way.
+    if (!upload.began || *upload.began >= before) continue;
+    ABSL_RETURN_IF_ERROR(Abort(upload));
   }
+  return absl::OkStatus();
+}
 
-  absl::Status Remove(const Address& object) override {
-    const auto outcome = client().DeleteObject(
-        model::DeleteObjectRequest().WithBucket(object.bucket).WithKey(object.path));
-    return outcome.IsSuccess() ? absl::OkStatus() : Cannot("remove", object, outcome.GetError());
-  }
-
- private:
-  Aws::S3::S3Client& client() {
-    std::call_once(connected_, [this] { client_ = Connect(options_); });
-    return *client_;
-  }
-
-  static absl::StatusOr<std::string> ReadSlice(const std::filesystem::path& file, int64_t offset,
-                                               int64_t size) {
-    std::string bytes(size, '\0');
-    std::ifstream in(file, std::ios::binary);
-    if (in.seekg(offset).read(bytes.data(), size)) return bytes;
-    return ErrnoError(errno, absl::StrCat("cannot read ", file.string()));
-  }
-
-  absl::Status SendParts(const std::filesystem::path& file, int64_t size, const Address& object,
-                         const std::string& id) {
-    const int64_t step = std::max(kPartBytes, size / kMaxParts + 1);
-    model::CompletedMultipartUpload parts;
-    for (int number = 1; (number - 1) * step < size; ++number) {
-      const int64_t offset = (number - 1) * step;
-      if (number > 1) {
-        ABSL_RETURN_IF_ERROR(Failpoint("s3.between_parts"));
-      }
-      ABSL_ASSIGN_OR_RETURN(std::string bytes,
-                            ReadSlice(file, offset, std::min(step, size - offset)));
-      model::UploadPartRequest request;
-      request.WithBucket(object.bucket).WithKey(object.path).WithUploadId(id);
-      request.SetPartNumber(number);
-      request.SetBody(std::make_shared<std::stringstream>(std::move(bytes)));
-      const auto sent = client().UploadPart(request);
-      if (!sent.IsSuccess()) return Cannot("write", object, sent.GetError());
-      parts.AddParts(
-          model::CompletedPart().WithPartNumber(number).WithETag(sent.GetResult().GetETag()));
-    }
-    ABSL_RETURN_IF_ERROR(Failpoint("s3.before_complete"));
-    const auto outcome = client().CompleteMultipartUpload(model::CompleteMultipartUploadRequest()
-                                                              .WithBucket(object.bucket)
-                                                              .WithKey(object.path)
-                                                              .WithUploadId(id)
-                                                              .WithMultipartUpload(parts));
-    return outcome.IsSuccess() ? absl::OkStatus() : Cannot("write", object, outcome.GetError());
-  }
-
-  absl::Status Abort(const Address& object, const std::string& id) {
-    const auto outcome = client().AbortMultipartUpload(model::AbortMultipartUploadRequest()
-                                                           .WithBucket(object.bucket)
-                                                           .WithKey(object.path)
-                                                           .WithUploadId(id));
-    if (outcome.IsSuccess() ||
-        outcome.GetError().GetErrorType() == Aws::S3::S3Errors::NO_SUCH_UPLOAD) {
-      return absl::OkStatus();
-    }
-    return Cannot("abort an upload to", object, outcome.GetError());
-  }
-
-  // Gives up with `too_long` soon after `max_bytes`. Each try writes to a new `stream`.
-  absl::StatusOr<model::GetObjectResult> Get(const Address& object, int64_t max_bytes,
-                                             const absl::Status& too_long,
-                                             const Aws::IOStreamFactory& stream) {
-    Aws::S3::S3Client& s3 = client();
-    int64_t received = 0;
-    model::GetObjectRequest request;
-    request.WithBucket(object.bucket).WithKey(object.path);
-    request.SetResponseStreamFactory([&] {
-      received = 0;
-      return stream();
-    });
-    request.SetDataReceivedEventHandler([&](auto*, auto*, int64_t count) { received += count; });
-    request.SetContinueRequestHandler([&](auto*) { return received - kErrorBytes <= max_bytes; });
-    model::GetObjectOutcome outcome = s3.GetObject(request);
-    if (received - (outcome.IsSuccess() ? 0 : kErrorBytes) > max_bytes) return too_long;
-    if (!outcome.IsSuccess()) return Cannot("read", object, outcome.GetError());
-    return outcome.GetResultWithOwnership();
-  }
-
-  const S3Options options_;
-  std::once_flag connected_;
-  std::unique_ptr<Aws::S3::S3Client> client_;
-};
-
-}  // namespace
+absl::Status S3Driver::Remove(const Address& object) {
+  const auto outcome = client().DeleteObject(About<model::DeleteObjectRequest>(object));
+  return outcome.IsSuccess() ? absl::OkStatus() : Cannot("remove", object, outcome.GetError());
+}
 
 std::unique_ptr<Driver> MakeS3(S3Options options) {
-  return std::make_unique<S3>(std::move(options));
+  return std::make_unique<S3Driver>(std::move(options));
 }
 
 }  // namespace tollkeeper::objects

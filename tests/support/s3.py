@@ -176,7 +176,14 @@ class S3Server:
     def uploads(self, bucket):
         """The keys of the bucket's unfinished multipart uploads."""
         page = ElementTree.fromstring(self._call("GET", bucket, query="?uploads="))
-        return sorted(key.text for key in page.findall("{*}Upload/{*}Key"))
+        keys = []
+        for upload in page.findall("{*}Upload"):
+            key, id = upload.findtext("{*}Key"), quote(upload.findtext("{*}UploadId"), safe="")
+            # MinIO lists those of every bucket.
+            target = quote(f"{bucket.removeprefix('s3:/')}/{key}") + f"?uploadId={id}"
+            if self.request("GET", target)[0] == 200:
+                keys.append(key)
+        return sorted(keys)
 
 
 class Minio(S3Server):

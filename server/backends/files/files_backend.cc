@@ -1,4 +1,5 @@
-// The `files` kind: tables are files, or folders of files, in a local or shared folder.
+// The `files` kind: tables are files, or folders of files, in a local or shared folder. For
+// buckets, see s3/.
 #include <unistd.h>
 
 #include <array>
@@ -8,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/backends/files/layout.h"
 #include "server/backends/files/promotion.h"
+#include "server/backends/files/s3/backend.h"
 #include "server/backends/files/sealing.h"
 #include "server/backends/registry.h"
 #include "server/backends/sample_csv.h"
@@ -76,19 +78,7 @@ class FilesBackend : public Backend {
   }
 
   absl::StatusOr<Target> TargetOf(const Version& version) const override {
-    if (version.mode() == v1::WRITE_MODE_APPEND) {
-      return Error(v1::UNSUPPORTED, "a files backend replaces files, and cannot append to them",
-                   "give each load a context, which makes it a partition");
-    }
-    if (version.mode() == v1::WRITE_MODE_REPLACE_CONTEXT && layout_.flat) {
-      return Error(v1::UNSUPPORTED, "the flat layout replaces whole tables, not contexts");
-    }
-    ABSL_RETURN_IF_ERROR(layout_.Check(version));
-    Target target;
-    target.set_nested(layout_.flat);
-    target.set_replaces(layout_.flat);
-    if (!layout_.flat) *target.mutable_partition() = version.context();
-    return target;
+    return layout_.TargetOf(version);
   }
 
   absl::Status Create(Version& version) override {
@@ -321,7 +311,7 @@ absl::StatusOr<Path> ReadFolder(const settings::Section& section, std::string_vi
                                 const Path& fallback) {
   ABSL_ASSIGN_OR_RETURN(const std::string location, section.Location(key, fallback.native()));
   const Path folder = location;
-  if (!folder.is_absolute()) return section.Invalid(key, "must be a folder on this machine");
+  if (!folder.is_absolute()) return section.Invalid(key, "must be a folder or an s3:// URL");
   if (!IsUtf8(location)) return section.Invalid(key, "must be a path in UTF-8");
   return folder.has_filename() ? folder : folder.parent_path();
 }
@@ -329,11 +319,12 @@ absl::StatusOr<Path> ReadFolder(const settings::Section& section, std::string_vi
 absl::StatusOr<std::unique_ptr<Backend>> MakeFilesBackend(const Configuration& configuration) {
   const auto& [section, connections, home] = configuration;
   Layout layout;
-  ABSL_ASSIGN_OR_RETURN(layout.staging, ReadFolder(section, "staging", home / "staging"));
-  ABSL_ASSIGN_OR_RETURN(layout.publish, ReadFolder(section, "publish", home / "published"));
   ABSL_ASSIGN_OR_RETURN(const std::string name, section.Choice("layout", {"partitioned", "flat"}));
   layout.flat = name == "flat";
   ABSL_ASSIGN_OR_RETURN(const int64_t max_upload, section.Bytes("max_upload", kDefaultMaxUpload));
+  if (s3::IsNamedIn(section)) return s3::MakeBackend(configuration, layout.flat, max_upload);
+  ABSL_ASSIGN_OR_RETURN(layout.staging, ReadFolder(section, "staging", home / "staging"));
+  ABSL_ASSIGN_OR_RETURN(layout.publish, ReadFolder(section, "publish", home / "published"));
 
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);

@@ -94,6 +94,22 @@ absl::Status Layout::Check(const Version& version) const {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Target> Layout::TargetOf(const Version& version) const {
+  if (version.mode() == v1::WRITE_MODE_APPEND) {
+    return Error(v1::UNSUPPORTED, "a files backend replaces files, and cannot append to them",
+                 "give each load a context, which makes it a partition");
+  }
+  if (version.mode() == v1::WRITE_MODE_REPLACE_CONTEXT && flat) {
+    return Error(v1::UNSUPPORTED, "the flat layout replaces whole tables, not contexts");
+  }
+  ABSL_RETURN_IF_ERROR(Check(version));
+  Target target;
+  target.set_nested(flat);
+  target.set_replaces(flat);
+  if (!flat) *target.mutable_partition() = version.context();
+  return target;
+}
+
 Path Layout::Ref(const Version& version) const {
   return staging /
          absl::StrCat(version.table(), kMark, version.session_id(), SuffixOf(version.format()));

@@ -46,6 +46,9 @@ struct Layout {
   // Refuses a version that these folders cannot hold.
   absl::Status Check(const Version& version) const;
 
+  // As Backend::TargetOf().
+  absl::StatusOr<Target> TargetOf(const Version& version) const;
+
   Path Ref(const Version& version) const;
 
   // The published path without its suffix.
