@@ -8,10 +8,11 @@ namespace {
 
 absl::StatusOr<v1::ParseContractsResponse> Parse(const v1::ParseContractsRequest& request) {
   ABSL_ASSIGN_OR_RETURN(
-      const std::vector<v1::Contract> parsed,
+      const contracts::Declarations parsed,
       contracts::Parse(request.content(), request.file_name(), Sorted(request.variables())));
   v1::ParseContractsResponse response;
-  response.mutable_contracts()->Assign(parsed.begin(), parsed.end());
+  response.mutable_contracts()->Assign(parsed.contracts.begin(), parsed.contracts.end());
+  response.mutable_reads()->Assign(parsed.reads.begin(), parsed.reads.end());
   return response;
 }
 

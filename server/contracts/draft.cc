@@ -112,8 +112,8 @@ class Drafter {
     // Of no rows, anything is true.
     if (rows_ > 0) ProposeForColumns(categories, trials);
 
-    ABSL_ASSIGN_OR_RETURN(const auto contracts, Parse(Manifest(trials), "the draft", {}));
-    const auto& checks = contracts.front().checks();
+    ABSL_ASSIGN_OR_RETURN(const Declarations draft, Parse(Manifest(trials), "the draft", {}));
+    const auto& checks = draft.contracts.front().checks();
     ABSL_ASSIGN_OR_RETURN(const v1::Report report, Run({checks.begin(), checks.end()}));
     std::vector<std::string> kept;
     std::string key;

@@ -1,6 +1,10 @@
 // tollkeeper.toml. In a check, one key gives the kind and its subject, and the rest are options.
 #include <algorithm>
+#include <set>
+#include <utility>
 
+#include "absl/status/status_macros.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -26,6 +30,15 @@ v1::ColumnType TypeOf(const Field& field) {
 std::string Sql(const Field& field) {
   if (field.kind() != Node::kText) field.Fail("must be SQL, in quotes");
   return field.Text();
+}
+
+// `what` is a part of the daemon's settings, such as "a backend".
+std::string SettingName(const Field& field, std::string_view what) {
+  std::string name = field.Name();
+  if (name.find_first_of("/:\\") != std::string::npos) {
+    field.Fail(absl::StrCat("must be ", what, "'s name"), kNoLocations);
+  }
+  return name;
 }
 
 // `min` and `max` include their ends; `above` and `below` exclude them.
@@ -335,10 +348,7 @@ void ExplainUnknown(const Field& table) {
 
 void ReadTable(const Field& table, v1::Contract& contract) {
   if (const Field backend = table["backend"]) {
-    contract.set_backend(backend.Name());
-    if (contract.backend().find_first_of("/:\\") != std::string::npos) {
-      backend.Fail("must be a backend's name", kNoLocations);
-    }
+    contract.set_backend(SettingName(backend, "a backend"));
   }
   if (const Field format = table["format"]) {
     contract.set_format(static_cast<v1::Format>(1 + format.Choice({"csv", "parquet", "jsonl"})));
@@ -352,22 +362,80 @@ void ReadTable(const Field& table, v1::Contract& contract) {
   ExplainUnknown(table);
 }
 
+void ReadContextEntries(const Field& field, Context& context) {
+  for (const Field& entry : field.Entries()) {
+    // TOML does not keep the spelling of these, and contexts match by their text.
+    if (entry.kind() == Node::kNumber || entry.kind() == Node::kTimestamp) {
+      entry.Fail("must be text, in quotes");
+    }
+    context[entry.key()] = entry.Text();
+  }
+  if (const absl::Status valid = ValidateContext(context); !valid.ok()) {
+    field.Complain(valid.message(), HintOf(valid));
+  }
+}
+
+v1::Read ReadOneRead(const Field& entry) {
+  v1::Read read;
+  read.set_table(entry["table"].Name());
+  if (const absl::Status valid = ValidateTable(read.table()); !valid.ok()) {
+    entry["table"].Complain(valid.message(), HintOf(valid));
+  }
+  ReadContextEntries(entry["context"], *read.mutable_context());
+  if (const Field connection = entry["connection"]) {
+    read.set_connection(SettingName(connection, "a connection"));
+  }
+  if (const Field query = entry["query"]) {
+    read.set_query(Sql(query));
+    if (absl::StripAsciiWhitespace(read.query()).empty()) query.Fail("is empty");
+    if (read.connection().empty()) query.Fail(R"(needs a "connection" to run on)");
+  }
+  entry.RefuseUnknown();
+  return read;
+}
+
+std::vector<v1::Read> ReadReads(const Field& list) {
+  if (list && list.kind() != Node::kList) {
+    list.Fail("must be a list", "start each entry with [[reads]], in double brackets");
+  }
+  std::vector<v1::Read> reads;
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const Field& entry : list.Items()) {
+    if (entry.kind() != Node::kMap) {
+      entry.Complain(R"(a read must be a table, such as { table = "sales" })");
+      continue;
+    }
+    const v1::Read& read = reads.emplace_back(ReadOneRead(entry));
+    if (!seen.emplace(TableKey(read.table()), ContextKey(read.context())).second) {
+      entry.Complain(absl::StrCat(Describe(read.table(), read.context()), " is read twice"),
+                     "a query's result may go by any name; letter case does not tell tables apart");
+    }
+  }
+  return reads;
+}
+
 }  // namespace
 
-absl::StatusOr<std::vector<v1::Contract>> ReadManifest(const Node& document,
-                                                       std::string_view file) {
+absl::StatusOr<Declarations> ReadManifest(const Node& document, std::string_view file) {
   Reading reading(file);
   const Field root = reading.Root(document);
   Tables tables;
   for (const Field& table : root["tables"].Entries()) {
     ReadTable(table, tables.Add(table, table.key()));
   }
+  Declarations declared{.reads = ReadReads(root["reads"])};
   root.RefuseMisspelt();
   for (const Field& entry : root.Unknown()) {
-    entry.Complain("unknown key " + Quoted(entry.key()),
-                   absl::StrCat("everything stands under [tables.NAME]; ", kNoLocations));
+    entry.Complain(
+        "unknown key " + Quoted(entry.key()),
+        absl::StrCat("everything stands under [tables.NAME] or [[reads]]; ", kNoLocations));
   }
-  return tables.Finish(root);
+  if (tables.all().empty() && !declared.reads.empty()) {
+    ABSL_RETURN_IF_ERROR(reading.status());
+    return declared;
+  }
+  ABSL_ASSIGN_OR_RETURN(declared.contracts, tables.Finish(root));
+  return declared;
 }
 
 }  // namespace tollkeeper::contracts

@@ -57,9 +57,8 @@ bool HasAny(const Node& document, std::initializer_list<std::string_view> keys) 
 
 }  // namespace
 
-absl::StatusOr<std::vector<v1::Contract>> Parse(
-    std::string_view content, std::string_view file_name,
-    const std::map<std::string, std::string>& variables) {
+absl::StatusOr<Declarations> Parse(std::string_view content, std::string_view file_name,
+                                   const std::map<std::string, std::string>& variables) {
   const std::string file =
       file_name.empty() ? "contract" : Shortened(AsUtf8(file_name), kFileNameBytes);
   if (content.size() > limits::kContractFileBytes) {
@@ -78,10 +77,15 @@ absl::StatusOr<std::vector<v1::Contract>> Parse(
     return ReadManifest(document, file);
   }
   ABSL_ASSIGN_OR_RETURN(const Node document, ParseYaml(text, file));
-  if (HasAny(document, {"apiVersion", "kind"})) return ReadOdcs(document, file, variables);
+  Declarations imported;
+  if (HasAny(document, {"apiVersion", "kind"})) {
+    ABSL_ASSIGN_OR_RETURN(imported.contracts, ReadOdcs(document, file, variables));
+    return imported;
+  }
   if (HasAny(document, {"models", "seeds", "snapshots", "sources"}) &&
       !HasAny(document, {"dataContractSpecification"})) {
-    return ReadDbt(document, file);
+    ABSL_ASSIGN_OR_RETURN(imported.contracts, ReadDbt(document, file));
+    return imported;
   }
   return Error(v1::INVALID_CONTRACT,
                absl::StrCat(file,

@@ -8,11 +8,12 @@
 
 #include "absl/status/statusor.h"
 #include "server/contracts/node.h"
+#include "server/contracts/parse.h"
 #include "tollkeeper/v1/contract.pb.h"
 
 namespace tollkeeper::contracts {
 
-absl::StatusOr<std::vector<v1::Contract>> ReadManifest(const Node& document, std::string_view file);
+absl::StatusOr<Declarations> ReadManifest(const Node& document, std::string_view file);
 
 absl::StatusOr<std::vector<v1::Contract>> ReadDbt(const Node& document, std::string_view file);
 

@@ -26,9 +26,9 @@ inline std::string Line(const google::protobuf::Message& message) {
 // The file's contract number `index`. A refusal fails the test.
 inline v1::Contract Read(std::string_view content, size_t index = 0,
                          const std::map<std::string, std::string>& variables = {}) {
-  const auto contracts = Parse(content, "file", variables);
-  EXPECT_OK(contracts);
-  return contracts.ok() ? contracts->at(index) : v1::Contract();
+  const auto parsed = Parse(content, "file", variables);
+  EXPECT_OK(parsed);
+  return parsed.ok() ? parsed->contracts.at(index) : v1::Contract();
 }
 
 // `NAME: REASON` for each rule that cannot run.
