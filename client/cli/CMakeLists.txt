@@ -1,4 +1,5 @@
 find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 
@@ -7,8 +8,10 @@ tollkeeper_library(tollkeeper_commands
           contract_commands.cc contract_file.cc gate_commands.cc gate_flags.cc interrupt.cc
           invocation.cc lineage_commands.cc output.cc progress.cc report.cc session_commands.cc
           signal_commands.cc steps.cc token_commands.cc
+          history_commands.cc json.cc lockfile.cc pin_commands.cc project.cc
   PUBLIC tollkeeper_client
-  PRIVATE OpenSSL::Crypto tomlplusplus::tomlplusplus utf8_range::utf8_validity)
+  PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus
+          utf8_range::utf8_validity)
 
 add_executable(tollkeeper main.cc parser.cc)
 target_link_libraries(tollkeeper PRIVATE

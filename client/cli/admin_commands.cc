@@ -32,6 +32,7 @@ v1::ListSettingsResponse SettingsOf(const client::Options& options) {
   const std::pair<std::string, std::string> values[] = {
       {"ca_file", options.ca_file},
       {"cert_file", options.cert_file},
+      {"data_cache", options.data_cache},
       {"key_file", options.key_file},
       {"retry_for", absl::FormatDuration(options.retry_for)},
       {"server", absl::StrJoin(options.servers, ", ")},

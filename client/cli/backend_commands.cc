@@ -12,11 +12,11 @@ absl::StatusOr<Exit> List(Invocation& in) {
                         in.Call<v1::ListBackendsResponse>(v1::ListBackendsRequest()));
   const auto yes = [](bool holds) { return holds ? "yes" : "no"; };
   Table table;
-  table.Add({"NAME", "KIND", "ISOLATION", "UPLOADS", "GROUPS", "RECOVERS"});
+  table.Add({"NAME", "KIND", "ISOLATION", "UPLOADS", "GROUPS", "RECOVERS", "REVERTS"});
   for (const v1::Backend& backend : list.backends()) {
     table.Add({backend.name() + (backend.is_default() ? " (default)" : ""), backend.kind(),
                Word(backend.isolation()), yes(backend.accepts_uploads()),
-               yes(backend.publishes_groups()), yes(backend.recovers())});
+               yes(backend.publishes_groups()), yes(backend.recovers()), yes(backend.reverts())});
   }
   in.json() ? PrintJson(list) : table.Print();
   return Exit::kDone;

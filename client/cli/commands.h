@@ -12,6 +12,8 @@ namespace tollkeeper::cli {
 void AddGateCommands(CommandTree& tree);
 void AddSessionCommands(CommandTree& tree);
 void AddSignalCommands(CommandTree& tree);
+void AddHistoryCommands(CommandTree& tree);
+void AddPinCommands(CommandTree& tree);
 void AddLineageCommands(CommandTree& tree);
 void AddContractCommands(CommandTree& tree);
 void AddBackendCommands(CommandTree& tree);

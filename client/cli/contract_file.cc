@@ -9,7 +9,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/output.h"
-#include "tollkeeper/v1/contracts_service.pb.h"
 
 namespace tollkeeper::cli {
 namespace {
@@ -42,13 +41,19 @@ const Options& VariableOptions() {
   return options;
 }
 
-absl::StatusOr<std::vector<v1::Contract>> ReadContracts(Invocation& in, const std::string& file) {
+absl::StatusOr<v1::ParseContractsResponse> ParseFile(Invocation& in, const std::string& file,
+                                                     std::string_view what) {
   v1::ParseContractsRequest request;
   request.set_file_name(Printable(file));
-  ABSL_ASSIGN_OR_RETURN(*request.mutable_content(), ReadInput(file, "the contract"));
+  ABSL_ASSIGN_OR_RETURN(*request.mutable_content(), ReadInput(file, what));
   ABSL_RETURN_IF_ERROR(in.Pairs("--var", request.mutable_variables()));
   AddFromEnvironment(request.content(), *request.mutable_variables());
-  ABSL_ASSIGN_OR_RETURN(const auto parsed, in.Call<v1::ParseContractsResponse>(std::move(request)));
+  return in.Call<v1::ParseContractsResponse>(std::move(request));
+}
+
+absl::StatusOr<std::vector<v1::Contract>> ReadContracts(Invocation& in, const std::string& file) {
+  ABSL_ASSIGN_OR_RETURN(const v1::ParseContractsResponse parsed,
+                        ParseFile(in, file, "the contract"));
   return std::vector<v1::Contract>(parsed.contracts().begin(), parsed.contracts().end());
 }
 
@@ -77,9 +82,10 @@ absl::StatusOr<std::optional<v1::Contract>> LocalContract(Invocation& in, std::s
     std::vector<std::string> names;
     names.reserve(contracts.size());
     for (const v1::Contract& other : contracts) names.push_back(other.table());
-    return client::Invalid(
-        absl::StrCat(file, " has no table \"", wanted, "\""),
-        absl::StrCat("choose one with --contract-table: ", absl::StrJoin(names, ", ")));
+    return client::Invalid(absl::StrCat(file, " has no table \"", wanted, "\""),
+                           names.empty()
+                               ? "it has only [[reads]]"
+                               : "choose one with --contract-table: " + absl::StrJoin(names, ", "));
   }
   if (!asked) Note(absl::StrCat("using the checks of ", contract->table(), " in ", file));
   WarnOfUnsupportedRules(*contract);

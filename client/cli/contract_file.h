@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/cli/invocation.h"
-#include "tollkeeper/v1/contract.pb.h"
+#include "tollkeeper/v1/contracts_service.pb.h"
 
 namespace tollkeeper::cli {
 
@@ -17,6 +17,10 @@ inline constexpr std::string_view kManifest = "tollkeeper.toml";
 
 // --var.
 const Options& VariableOptions();
+
+// `what` names the file in errors.
+absl::StatusOr<v1::ParseContractsResponse> ParseFile(Invocation& in, const std::string& file,
+                                                     std::string_view what);
 
 absl::StatusOr<std::vector<v1::Contract>> ReadContracts(Invocation& in, const std::string& file);
 

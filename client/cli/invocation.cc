@@ -89,6 +89,11 @@ std::vector<std::string> Invocation::All(std::string_view name) const {
   return values;
 }
 
+absl::StatusOr<std::string> Invocation::NotEmpty(std::string_view name) const {
+  if (Has(name) && Get(name).empty()) return InFlag(name, Invalid("the value is empty"));
+  return Get(name);
+}
+
 absl::StatusOr<int64_t> Invocation::Count(std::string_view name, int64_t fallback) const {
   if (!Has(name)) return fallback;
   const auto count = ParseCount(Get(name));
@@ -137,7 +142,7 @@ absl::StatusOr<std::vector<v1::SignalKey>> Invocation::Keys(std::string_view nam
 absl::StatusOr<client::Options> Invocation::ClientOptions() const {
   client::OptionSources sources{.settings_file = Get("--settings"), .warn = Warn};
   for (const std::string key :
-       {"server", "token_file", "ca_file", "cert_file", "key_file", "retry_for"}) {
+       {"server", "token_file", "ca_file", "cert_file", "key_file", "retry_for", "data_cache"}) {
     const std::string flag = "--" + absl::StrReplaceAll(key, {{"_", "-"}});
     if (Has(flag)) sources.overrides[key] = Get(flag);
   }

@@ -72,6 +72,9 @@ class Invocation {
   std::string Get(std::string_view name) const;
   std::vector<std::string> All(std::string_view name) const;
 
+  // The same as `Get`, but a value that is given must not be empty, as an unset variable would be.
+  absl::StatusOr<std::string> NotEmpty(std::string_view name) const;
+
   absl::StatusOr<int64_t> Count(std::string_view name, int64_t fallback = 0) const;
   absl::StatusOr<absl::Duration> Duration(std::string_view name, absl::Duration fallback) const;
   // Sets the field only if the flag was given.

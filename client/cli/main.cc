@@ -20,6 +20,8 @@ CommandTree AllCommands() {
   AddGateCommands(tree);
   AddSessionCommands(tree);
   AddSignalCommands(tree);
+  AddHistoryCommands(tree);
+  AddPinCommands(tree);
   AddLineageCommands(tree);
   AddContractCommands(tree);
   AddBackendCommands(tree);

@@ -10,14 +10,13 @@
 #include <map>
 #include <system_error>
 
-#include "absl/log/check.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "google/protobuf/json/json.h"
+#include "client/cli/json.h"
 #include "tollkeeper/status.h"
 #include "tollkeeper/time.h"
 
@@ -95,12 +94,10 @@ void PrintLines(std::string_view text) {
 }
 
 void PrintJson(const google::protobuf::Message& message, bool one_line) {
-  google::protobuf::json::PrintOptions options;
-  options.add_whitespace = !one_line;
-  options.always_print_fields_with_no_presence = true;
-  options.preserve_proto_field_names = true;
-  std::string json;
-  CHECK_OK(google::protobuf::json::MessageToJsonString(message, &json, options));
+  PrintJsonText(ToJson(message, {.indent = !one_line}));
+}
+
+void PrintJsonText(std::string_view json) {
   // JSON itself only escapes what is below a space.
   Print(Escape(absl::StripTrailingAsciiWhitespace(json), ' ') + "\n");
 }

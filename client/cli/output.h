@@ -25,6 +25,7 @@ void PrintLine(std::string_view text);
 void PrintLines(std::string_view text);
 // Protobuf JSON with the proto's own field names, and defaults included.
 void PrintJson(const google::protobuf::Message& message, bool one_line = false);
+void PrintJsonText(std::string_view json);
 // Fails if anything that was printed could not be written.
 absl::Status Flush();
 

@@ -35,6 +35,7 @@ void PrintSession(const Invocation& in, const v1::Session& session) {
   table.AddField("sealed at", session.sealed_ref());
   table.AddField("published at", session.published_ref());
   if (session.size_bytes() > 0) table.AddField("size", Bytes(session.size_bytes()));
+  table.AddField("reverts to", session.reverted_to());
   table.AddField("owner", session.owner());
   table.AddField("run key", session.run_key());
   table.AddField("metadata", Describe(session.metadata()));
@@ -96,7 +97,10 @@ absl::StatusOr<Exit> PublishSessions(Invocation& in) {
   ABSL_RETURN_IF_ERROR(alone ? group.front()->Publish() : client::Session::PublishGroup(group));
   if (in.json() && !alone) {
     v1::PublishGroupResponse response;
-    for (const client::Session& session : sessions) *response.add_sessions() = session.info();
+    for (const client::Session& session : sessions) {
+      for (const std::string& warning : session.info().warnings()) Warn(warning);
+      *response.add_sessions() = session.info();
+    }
     PrintJson(response);
   } else {
     for (const client::Session& session : sessions) PrintOutcome(in, session.info());

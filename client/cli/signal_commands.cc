@@ -23,7 +23,7 @@ const Options& RequirementOptions() {
   static const Options options =
       Group("What counts as ready",
             {{"--accept-degraded", "", "Also a signal that was published although checks failed"},
-             {"--fresh", "", "Only a signal that is not stale"},
+             {"--refuse-stale", "", "Only a signal that is not stale"},
              {"--after-revision", "N", "Only a signal raised after this revision"},
              {"--after-time", "TIME",
               "Only one raised after 2026-01-15T06:00:00Z (UTC by default), or in the last 2h"}});
@@ -45,7 +45,7 @@ absl::StatusOr<absl::Time> ParseMoment(const std::string& text) {
 
 absl::Status ReadRequirement(const Invocation& in, v1::Requirement& requirement) {
   requirement.set_accept_degraded(in.Has("--accept-degraded"));
-  requirement.set_refuse_stale(in.Has("--fresh"));
+  requirement.set_refuse_stale(in.Has("--refuse-stale"));
   ABSL_ASSIGN_OR_RETURN(const int64_t revision, in.Count("--after-revision"));
   requirement.set_after_revision(revision);
   if (in.Has("--after-time")) {

@@ -26,6 +26,10 @@ std::string Standing(const v1::Session& session) {
   const std::string name = Describe(session.table(), session.context());
   switch (session.state()) {
     case v1::Session::STATE_PUBLISHED:
+      if (!session.reverted_to().empty()) {
+        return absl::StrCat("reverted ", name, " to version ", session.reverted_to(), " (revision ",
+                            session.revision(), ")");
+      }
       return absl::StrCat("published ", name, session.published_ref().empty() ? "" : " to ",
                           session.published_ref(), " (revision ", session.revision(), ")");
     case v1::Session::STATE_ROLLED_BACK:

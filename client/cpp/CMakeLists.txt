@@ -2,8 +2,8 @@ find_package(OpenSSL REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 
 tollkeeper_library(tollkeeper_client
-  SOURCES builders.cc calls.cc checks.cc client.cc connection.cc options.cc session.cc status.cc
-          upload.cc
+  SOURCES builders.cc calls.cc checks.cc client.cc connection.cc data.cc data_cache.cc options.cc
+          session.cc status.cc upload.cc
   PUBLIC tollkeeper_messages absl::function_ref absl::status_builder absl::statusor absl::time
          protobuf::libprotobuf
   PRIVATE absl::random_random absl::str_format absl::strings gRPC::grpc++ OpenSSL::Crypto

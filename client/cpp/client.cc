@@ -169,4 +169,18 @@ absl::Status Client::Watch(v1::WatchRequest request,
   }
 }
 
+absl::Status Client::ReadData(
+    const v1::ReadDataRequest& request,
+    absl::FunctionRef<absl::Status(const v1::ReadDataResponse&)> on_reply) const {
+  ABSL_RETURN_IF_ERROR(CheckText(request));
+  return connection_->Run(*v1::ReadDataRequest::descriptor(), {.stop = stop_},
+                          [&](Stream& stream) -> absl::Status {
+                            stream.WriteLast(request);
+                            for (v1::ReadDataResponse reply; stream.Read(reply);) {
+                              ABSL_RETURN_IF_ERROR(on_reply(reply));
+                            }
+                            return absl::OkStatus();
+                          });
+}
+
 }  // namespace tollkeeper::client

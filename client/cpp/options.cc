@@ -20,8 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::string_view, 7> kKeys = {"server",    "token_file", "tls",      "ca_file",
-                                                   "cert_file", "key_file",   "retry_for"};
+constexpr std::array<std::string_view, 8> kKeys = {
+    "server", "token_file", "tls", "ca_file", "cert_file", "key_file", "retry_for", "data_cache"};
 
 std::string Variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
@@ -51,6 +51,9 @@ absl::Status Assign(std::string_view key, const std::string& value, const fs::pa
     options.cert_file = path;
   } else if (key == "key_file") {
     options.key_file = path;
+  } else if (key == "data_cache") {
+    if (path.empty()) return Invalid("names no folder");
+    options.data_cache = path;
   } else if (key == "retry_for") {
     const auto duration = ParseDuration(value);
     if (!duration.ok()) return Invalid("must be a duration, such as 30s");
@@ -111,18 +114,18 @@ bool IsThere(const fs::path& file) {
   return fs::status(file, ignored).type() != fs::file_type::not_found;
 }
 
-fs::path UserFile() {
-  if (const fs::path home = Variable("TOLLKEEPER_HOME"); !home.empty()) {
-    return home / "settings.toml";
-  }
+// Empty if there is no home folder.
+fs::path InHome(std::string_view name) {
+  if (const fs::path home = Variable("TOLLKEEPER_HOME"); !home.empty()) return home / name;
   const fs::path home = Variable("HOME");
-  return home.empty() ? home : home / ".tollkeeper" / "settings.toml";
+  return home.empty() ? home : home / ".tollkeeper" / name;
 }
 
 }  // namespace
 
 absl::StatusOr<Options> LoadOptions(const OptionSources& sources) {
   Options options;
+  options.data_cache = InHome("data-cache");
 
   fs::path system_file = Variable("TOLLKEEPER_SYSTEM_SETTINGS");
   if (system_file.empty()) system_file = "/etc/tollkeeper/settings.toml";
@@ -135,7 +138,8 @@ absl::StatusOr<Options> LoadOptions(const OptionSources& sources) {
   }
 
   const bool named = !sources.settings_file.empty();
-  if (const fs::path file = named ? sources.settings_file : UserFile(); named || IsThere(file)) {
+  if (const fs::path file = named ? sources.settings_file : InHome("settings.toml");
+      named || IsThere(file)) {
     ABSL_ASSIGN_OR_RETURN(options, WithFile(options, file));
   }
 

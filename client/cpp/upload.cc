@@ -1,23 +1,21 @@
 #include "tollkeeper/upload.h"
 
 #include <fcntl.h>
-#include <openssl/evp.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "client/cpp/files.h"
+#include "client/cpp/sha256.h"
 #include "client/cpp/upload_reader.h"
 #include "tollkeeper/v1/sessions_service.pb.h"
 
@@ -76,9 +74,7 @@ absl::StatusOr<int> OpenToRead(const fs::path& path) {
 // One attempt. Once the stream has broken, its methods do nothing.
 class UploadReader::Sender {
  public:
-  Sender(UploadReader& reader, Stream& stream) : reader_(reader), stream_(stream) {
-    if (reader.compute_sha256_) EVP_DigestInit_ex(hash_.get(), EVP_sha256(), nullptr);
-  }
+  Sender(UploadReader& reader, Stream& stream) : reader_(reader), stream_(stream) {}
 
   absl::Status Part(const fs::path& path) {
     if (!open_) return absl::OkStatus();
@@ -150,7 +146,7 @@ class UploadReader::Sender {
     if (!open_) return;
     v1::WriteRequest::Completion& completion = *message_.mutable_completion();
     completion.set_size_bytes(sent_);
-    completion.set_sha256(reader_.compute_sha256_ ? Digest() : reader_.sha256_);
+    completion.set_sha256(reader_.compute_sha256_ ? hash_.Finish() : reader_.sha256_);
     stream_.WriteLast(message_);
   }
 
@@ -158,23 +154,16 @@ class UploadReader::Sender {
   void SendChunk() {
     if (!open_) return;
     const std::string& chunk = message_.chunk();
-    if (reader_.compute_sha256_) EVP_DigestUpdate(hash_.get(), chunk.data(), chunk.size());
+    if (reader_.compute_sha256_) hash_.Add(chunk);
     sent_ += static_cast<int64_t>(chunk.size());
     sent_chunk_ = true;
     open_ = stream_.Write(message_);
     if (reader_.on_progress_) reader_.on_progress_(sent_, reader_.size_);
   }
 
-  std::string Digest() {
-    std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
-    unsigned size = 0;
-    EVP_DigestFinal_ex(hash_.get(), digest.data(), &size);
-    return absl::BytesToHexString({reinterpret_cast<const char*>(digest.data()), size});
-  }
-
   UploadReader& reader_;
   Stream& stream_;
-  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> hash_{EVP_MD_CTX_new(), EVP_MD_CTX_free};
+  Sha256 hash_;
   v1::WriteRequest message_;
   int64_t sent_ = 0;
   bool sent_chunk_ = false;

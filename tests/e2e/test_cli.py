@@ -322,7 +322,7 @@ def test_dependencies_and_why(daemon):
     for table in ("s.mid", "top", "s.mid"):
         daemon("signal", "emit", table).expect(0)
     assert "stale" in daemon("signal", "get", "top").expect(0).out
-    daemon("signal", "get", "top", "--fresh").expect(1)
+    daemon("signal", "get", "top", "--refuse-stale").expect(1)
     daemon("deps", "remove", "s.mid", "top").expect(0)
     daemon("deps", "remove", "s.mid", "top").expect(2)
 

@@ -1,4 +1,5 @@
-// The way in: a connection, signals and waits. session.h has the writer's side.
+// The way in: a connection, signals and waits. session.h has the writer's side, and data.h
+// the reader's.
 #pragma once
 
 #include <functional>
@@ -17,6 +18,7 @@
 #include "google/protobuf/message.h"
 #include "tollkeeper/options.h"
 #include "tollkeeper/status.h"
+#include "tollkeeper/v1/history_service.pb.h"
 #include "tollkeeper/v1/signals_service.pb.h"
 
 namespace tollkeeper::client {
@@ -62,6 +64,12 @@ class Client {
   absl::Status Watch(v1::WatchRequest request,
                      absl::FunctionRef<bool(const v1::WatchResponse&)> on_update,
                      absl::Duration timeout = absl::InfiniteDuration()) const;
+
+  // Hands over a header and then the chunks, unverified: `Fetch` in data.h is the usual way. A
+  // broken stream starts over with a new header. An error from `on_reply` ends the call.
+  absl::Status ReadData(
+      const v1::ReadDataRequest& request,
+      absl::FunctionRef<absl::Status(const v1::ReadDataResponse&)> on_reply) const;
 
   // Makes any call of the API that does not stream. The request's type says which one:
   //

@@ -36,6 +36,9 @@ struct Options {
   // The same while no daemon has ever been reached, when a wrong address is the likelier cause.
   absl::Duration connect_for = absl::Seconds(2);
 
+  // Where fetched data is kept. `LoadOptions` makes it data-cache in the home folder by default.
+  std::filesystem::path data_cache;
+
   // Where `LoadOptions` found each key that is not at its default: a file and line, a variable or
   // a flag. It has no effect.
   std::map<std::string, std::string> origins;
