@@ -1,5 +1,6 @@
 """Data frames go up unchanged, and Polars expressions run on the sealed data."""
 
+import gzip
 from pathlib import Path
 
 import pandas as pd
@@ -22,7 +23,7 @@ ROWS = {
     "read": ["Zoë", None, 'a,"b"\nc'],
     "share": [0.1234567890123456, -1.5, 2.5],
 }
-READERS = {"csv": pl.read_csv, "parquet": pl.read_parquet, "json_lines": pl.read_ndjson}
+READERS = {"csv": pl.read_csv, "parquet": pl.read_parquet, "jsonl": pl.read_ndjson}
 
 
 @pytest.fixture
@@ -79,3 +80,36 @@ def test_a_custom_check_may_answer_with_numpys_bool(tk):
             return CheckResult(self.name, pd.read_csv(version_ref)["id"].notna().all())
 
     assert tk.table("t").upload(pd.DataFrame(ROWS)).audit([HasIds()]).report.passed
+
+
+@pytest.mark.parametrize("format", READERS)
+def test_loaded_data_becomes_every_kind_of_frame(daemon, tmp_path, monkeypatch, format):
+    rows = {"id": [1, 2], "name": ["Zoë", 'a,"b"'], "share": [0.25, -1.5]}
+    frame = pl.DataFrame(rows)
+    write = {"csv": frame.write_csv, "parquet": frame.write_parquet}.get(format, frame.write_ndjson)
+
+    def parts(ref):
+        Path(ref).mkdir()
+        (Path(ref) / "_SUCCESS").touch()
+        for name in ("part-[0]", "part-1"):
+            write(Path(ref) / (name + Path(ref).suffix))
+
+    monkeypatch.chdir(tmp_path)
+    tk = Tollkeeper(Options((daemon.address,), data_cache=tmp_path / "ds=1"))
+    for writer, copies in ((write, 1), (parts, 2)):
+        tk.table(f"t{copies}", format=format).write(writer).audit([NullCheck("id")]).publish()
+        data, wanted = tk.load(f"t{copies}"), {key: rows[key] * copies for key in rows}
+        assert data.to_pandas().to_dict("list") == wanted
+        assert data.to_polars().to_dict(as_series=False) == wanted
+        assert data.to_arrow().to_pydict() == wanted
+
+
+def test_compressed_data_becomes_every_kind_of_frame(daemon, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tk = Tollkeeper(Options((daemon.address,), data_cache=tmp_path))
+    for format, text in (("csv", b"id\n1\n"), ("jsonl", b'{"id": 1}\n')):
+        session = tk.table(format, format=format).upload(gzip.compress(text))
+        session.audit([NullCheck("id")]).publish()
+        data = tk.load(format)
+        assert data.to_pandas().to_dict("list") == data.to_arrow().to_pydict() == {"id": [1]}
+        assert data.to_polars().to_dict(as_series=False) == {"id": [1]}

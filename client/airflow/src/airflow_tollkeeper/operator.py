@@ -58,7 +58,7 @@ class TollkeeperOperator(BaseOperator):
         on_failure: Literal["stop", "continue"] = "stop",
         execution_ctx: Mapping[str, Any] | None = None,
         on_notify: Notify | None = None,
-        format: Literal["csv", "parquet", "json_lines"] | None = None,
+        format: Literal["csv", "parquet", "jsonl"] | None = None,
         # Not `mode`, which default_args often sets for sensors.
         write_mode: Literal["replace", "append", "replace-context"] | None = None,
         allow_empty: bool = False,

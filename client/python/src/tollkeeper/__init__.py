@@ -26,7 +26,7 @@ from tollkeeper.checks import (
     col,
     lit,
 )
-from tollkeeper.core import Tollkeeper
+from tollkeeper.core import Tollkeeper, load
 from tollkeeper.errors import (
     AuditFailedError,
     ConflictError,
@@ -34,6 +34,7 @@ from tollkeeper.errors import (
     UpstreamFailedError,
     WaitTimeoutError,
 )
+from tollkeeper.history import Data, Pin, PinStatus, Version
 from tollkeeper.options import Options
 from tollkeeper.parser import ParseResult, extract_lineage
 from tollkeeper.session import TollkeeperSession
@@ -51,6 +52,7 @@ __all__ = [
     "CheckResult",
     "ConflictError",
     "Cursor",
+    "Data",
     "DqResult",
     "DriftCheck",
     "Event",
@@ -62,6 +64,8 @@ __all__ = [
     "Options",
     "ParseResult",
     "PatternCheck",
+    "Pin",
+    "PinStatus",
     "PrimaryKeyCheck",
     "QueryCheck",
     "RangeCheck",
@@ -75,11 +79,13 @@ __all__ = [
     "TollkeeperSession",
     "UniqueCheck",
     "UpstreamFailedError",
+    "Version",
     "WaitTimeoutError",
     "col",
     "current_version",
     "extract_lineage",
     "import_legacy_signals",
     "lit",
+    "load",
     "serve_backend",
 ]

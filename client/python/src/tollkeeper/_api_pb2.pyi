@@ -82,6 +82,9 @@ class ErrorReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     UNAUTHENTICATED: _ClassVar[ErrorReason]
     PERMISSION_DENIED: _ClassVar[ErrorReason]
     INTERNAL: _ClassVar[ErrorReason]
+    ARCHIVE_UNAVAILABLE: _ClassVar[ErrorReason]
+    ARCHIVE_READ_ONLY: _ClassVar[ErrorReason]
+    ARCHIVE_DAMAGED: _ClassVar[ErrorReason]
 FORMAT_UNSPECIFIED: Format
 FORMAT_CSV: Format
 FORMAT_PARQUET: Format
@@ -137,6 +140,9 @@ CANCELLED: ErrorReason
 UNAUTHENTICATED: ErrorReason
 PERMISSION_DENIED: ErrorReason
 INTERNAL: ErrorReason
+ARCHIVE_UNAVAILABLE: ErrorReason
+ARCHIVE_READ_ONLY: ErrorReason
+ARCHIVE_DAMAGED: ErrorReason
 
 class ListSettingsRequest(_message.Message):
     __slots__ = ()
@@ -232,7 +238,7 @@ class RetireTableResponse(_message.Message):
     def __init__(self, table: _Optional[str] = ..., withdrawn: _Optional[int] = ...) -> None: ...
 
 class Backend(_message.Message):
-    __slots__ = ("name", "kind", "isolation", "accepts_uploads", "publishes_groups", "recovers", "is_default")
+    __slots__ = ("name", "kind", "isolation", "accepts_uploads", "publishes_groups", "recovers", "is_default", "reverts")
     class Isolation(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         ISOLATION_UNSPECIFIED: _ClassVar[Backend.Isolation]
@@ -250,6 +256,7 @@ class Backend(_message.Message):
     PUBLISHES_GROUPS_FIELD_NUMBER: _ClassVar[int]
     RECOVERS_FIELD_NUMBER: _ClassVar[int]
     IS_DEFAULT_FIELD_NUMBER: _ClassVar[int]
+    REVERTS_FIELD_NUMBER: _ClassVar[int]
     name: str
     kind: str
     isolation: Backend.Isolation
@@ -257,7 +264,8 @@ class Backend(_message.Message):
     publishes_groups: bool
     recovers: bool
     is_default: bool
-    def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., isolation: _Optional[_Union[Backend.Isolation, str]] = ..., accepts_uploads: _Optional[bool] = ..., publishes_groups: _Optional[bool] = ..., recovers: _Optional[bool] = ..., is_default: _Optional[bool] = ...) -> None: ...
+    reverts: bool
+    def __init__(self, name: _Optional[str] = ..., kind: _Optional[str] = ..., isolation: _Optional[_Union[Backend.Isolation, str]] = ..., accepts_uploads: _Optional[bool] = ..., publishes_groups: _Optional[bool] = ..., recovers: _Optional[bool] = ..., is_default: _Optional[bool] = ..., reverts: _Optional[bool] = ...) -> None: ...
 
 class ListBackendsRequest(_message.Message):
     __slots__ = ()
@@ -682,288 +690,6 @@ class Contract(_message.Message):
     applied_by: str
     def __init__(self, table: _Optional[str] = ..., backend: _Optional[str] = ..., context_keys: _Optional[_Union[Contract.ContextKeys, _Mapping]] = ..., checks: _Optional[_Iterable[_Union[Check, _Mapping]]] = ..., read_options: _Optional[_Union[ReadOptions, _Mapping]] = ..., no_samples: _Optional[bool] = ..., unsupported: _Optional[_Iterable[_Union[Contract.UnsupportedRule, _Mapping]]] = ..., format: _Optional[_Union[Format, str]] = ..., version: _Optional[int] = ..., apply_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., applied_by: _Optional[str] = ...) -> None: ...
 
-class ParseContractsRequest(_message.Message):
-    __slots__ = ("content", "file_name", "variables")
-    class VariablesEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: str
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
-    CONTENT_FIELD_NUMBER: _ClassVar[int]
-    FILE_NAME_FIELD_NUMBER: _ClassVar[int]
-    VARIABLES_FIELD_NUMBER: _ClassVar[int]
-    content: bytes
-    file_name: str
-    variables: _containers.ScalarMap[str, str]
-    def __init__(self, content: _Optional[bytes] = ..., file_name: _Optional[str] = ..., variables: _Optional[_Mapping[str, str]] = ...) -> None: ...
-
-class ParseContractsResponse(_message.Message):
-    __slots__ = ("contracts",)
-    CONTRACTS_FIELD_NUMBER: _ClassVar[int]
-    contracts: _containers.RepeatedCompositeFieldContainer[Contract]
-    def __init__(self, contracts: _Optional[_Iterable[_Union[Contract, _Mapping]]] = ...) -> None: ...
-
-class ApplyContractsRequest(_message.Message):
-    __slots__ = ("contracts", "acknowledge_unsupported", "request_id")
-    CONTRACTS_FIELD_NUMBER: _ClassVar[int]
-    ACKNOWLEDGE_UNSUPPORTED_FIELD_NUMBER: _ClassVar[int]
-    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
-    contracts: _containers.RepeatedCompositeFieldContainer[Contract]
-    acknowledge_unsupported: bool
-    request_id: str
-    def __init__(self, contracts: _Optional[_Iterable[_Union[Contract, _Mapping]]] = ..., acknowledge_unsupported: _Optional[bool] = ..., request_id: _Optional[str] = ...) -> None: ...
-
-class ApplyContractsResponse(_message.Message):
-    __slots__ = ("contracts",)
-    CONTRACTS_FIELD_NUMBER: _ClassVar[int]
-    contracts: _containers.RepeatedCompositeFieldContainer[Contract]
-    def __init__(self, contracts: _Optional[_Iterable[_Union[Contract, _Mapping]]] = ...) -> None: ...
-
-class GetContractRequest(_message.Message):
-    __slots__ = ("table", "version")
-    TABLE_FIELD_NUMBER: _ClassVar[int]
-    VERSION_FIELD_NUMBER: _ClassVar[int]
-    table: str
-    version: int
-    def __init__(self, table: _Optional[str] = ..., version: _Optional[int] = ...) -> None: ...
-
-class ListContractsRequest(_message.Message):
-    __slots__ = ("table_prefix", "page_size", "page_token")
-    TABLE_PREFIX_FIELD_NUMBER: _ClassVar[int]
-    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
-    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
-    table_prefix: str
-    page_size: int
-    page_token: str
-    def __init__(self, table_prefix: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
-
-class ListContractsResponse(_message.Message):
-    __slots__ = ("contracts", "next_page_token")
-    CONTRACTS_FIELD_NUMBER: _ClassVar[int]
-    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
-    contracts: _containers.RepeatedCompositeFieldContainer[Contract]
-    next_page_token: str
-    def __init__(self, contracts: _Optional[_Iterable[_Union[Contract, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
-
-class RemoveContractRequest(_message.Message):
-    __slots__ = ("table", "request_id")
-    TABLE_FIELD_NUMBER: _ClassVar[int]
-    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
-    table: str
-    request_id: str
-    def __init__(self, table: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
-
-class DraftContractRequest(_message.Message):
-    __slots__ = ("session_id", "table")
-    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
-    TABLE_FIELD_NUMBER: _ClassVar[int]
-    session_id: str
-    table: str
-    def __init__(self, session_id: _Optional[str] = ..., table: _Optional[str] = ...) -> None: ...
-
-class DraftContractResponse(_message.Message):
-    __slots__ = ("manifest",)
-    MANIFEST_FIELD_NUMBER: _ClassVar[int]
-    manifest: str
-    def __init__(self, manifest: _Optional[str] = ...) -> None: ...
-
-class RpcStatus(_message.Message):
-    __slots__ = ("code", "message", "details")
-    CODE_FIELD_NUMBER: _ClassVar[int]
-    MESSAGE_FIELD_NUMBER: _ClassVar[int]
-    DETAILS_FIELD_NUMBER: _ClassVar[int]
-    code: int
-    message: str
-    details: _containers.RepeatedCompositeFieldContainer[_any_pb2.Any]
-    def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., details: _Optional[_Iterable[_Union[_any_pb2.Any, _Mapping]]] = ...) -> None: ...
-
-class RpcErrorInfo(_message.Message):
-    __slots__ = ("reason", "domain", "metadata")
-    class MetadataEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: str
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
-    REASON_FIELD_NUMBER: _ClassVar[int]
-    DOMAIN_FIELD_NUMBER: _ClassVar[int]
-    METADATA_FIELD_NUMBER: _ClassVar[int]
-    reason: str
-    domain: str
-    metadata: _containers.ScalarMap[str, str]
-    def __init__(self, reason: _Optional[str] = ..., domain: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ...) -> None: ...
-
-class ExtractLineageRequest(_message.Message):
-    __slots__ = ("sql", "dialect", "default_catalog", "default_schema")
-    SQL_FIELD_NUMBER: _ClassVar[int]
-    DIALECT_FIELD_NUMBER: _ClassVar[int]
-    DEFAULT_CATALOG_FIELD_NUMBER: _ClassVar[int]
-    DEFAULT_SCHEMA_FIELD_NUMBER: _ClassVar[int]
-    sql: bytes
-    dialect: str
-    default_catalog: str
-    default_schema: str
-    def __init__(self, sql: _Optional[bytes] = ..., dialect: _Optional[str] = ..., default_catalog: _Optional[str] = ..., default_schema: _Optional[str] = ...) -> None: ...
-
-class ExtractLineageResponse(_message.Message):
-    __slots__ = ("sources", "sinks", "warnings", "flows")
-    class Flow(_message.Message):
-        __slots__ = ("source", "sink")
-        SOURCE_FIELD_NUMBER: _ClassVar[int]
-        SINK_FIELD_NUMBER: _ClassVar[int]
-        source: str
-        sink: str
-        def __init__(self, source: _Optional[str] = ..., sink: _Optional[str] = ...) -> None: ...
-    SOURCES_FIELD_NUMBER: _ClassVar[int]
-    SINKS_FIELD_NUMBER: _ClassVar[int]
-    WARNINGS_FIELD_NUMBER: _ClassVar[int]
-    FLOWS_FIELD_NUMBER: _ClassVar[int]
-    sources: _containers.RepeatedScalarFieldContainer[str]
-    sinks: _containers.RepeatedScalarFieldContainer[str]
-    warnings: _containers.RepeatedScalarFieldContainer[str]
-    flows: _containers.RepeatedCompositeFieldContainer[ExtractLineageResponse.Flow]
-    def __init__(self, sources: _Optional[_Iterable[str]] = ..., sinks: _Optional[_Iterable[str]] = ..., warnings: _Optional[_Iterable[str]] = ..., flows: _Optional[_Iterable[_Union[ExtractLineageResponse.Flow, _Mapping]]] = ...) -> None: ...
-
-class PluginDescribeRequest(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
-
-class PluginOffers(_message.Message):
-    __slots__ = ("seal", "locate", "recover", "list_staged", "sample")
-    SEAL_FIELD_NUMBER: _ClassVar[int]
-    LOCATE_FIELD_NUMBER: _ClassVar[int]
-    RECOVER_FIELD_NUMBER: _ClassVar[int]
-    LIST_STAGED_FIELD_NUMBER: _ClassVar[int]
-    SAMPLE_FIELD_NUMBER: _ClassVar[int]
-    seal: bool
-    locate: bool
-    recover: bool
-    list_staged: bool
-    sample: bool
-    def __init__(self, seal: _Optional[bool] = ..., locate: _Optional[bool] = ..., recover: _Optional[bool] = ..., list_staged: _Optional[bool] = ..., sample: _Optional[bool] = ...) -> None: ...
-
-class PluginVersion(_message.Message):
-    __slots__ = ("session_id", "table", "context", "format", "mode", "ref", "sealed_ref", "published_ref", "state")
-    class ContextEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: str
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
-    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
-    TABLE_FIELD_NUMBER: _ClassVar[int]
-    CONTEXT_FIELD_NUMBER: _ClassVar[int]
-    FORMAT_FIELD_NUMBER: _ClassVar[int]
-    MODE_FIELD_NUMBER: _ClassVar[int]
-    REF_FIELD_NUMBER: _ClassVar[int]
-    SEALED_REF_FIELD_NUMBER: _ClassVar[int]
-    PUBLISHED_REF_FIELD_NUMBER: _ClassVar[int]
-    STATE_FIELD_NUMBER: _ClassVar[int]
-    session_id: str
-    table: str
-    context: _containers.ScalarMap[str, str]
-    format: Format
-    mode: WriteMode
-    ref: str
-    sealed_ref: str
-    published_ref: str
-    state: str
-    def __init__(self, session_id: _Optional[str] = ..., table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., format: _Optional[_Union[Format, str]] = ..., mode: _Optional[_Union[WriteMode, str]] = ..., ref: _Optional[str] = ..., sealed_ref: _Optional[str] = ..., published_ref: _Optional[str] = ..., state: _Optional[str] = ...) -> None: ...
-
-class PluginSealRequest(_message.Message):
-    __slots__ = ("version", "size_bytes", "sha256")
-    VERSION_FIELD_NUMBER: _ClassVar[int]
-    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
-    SHA256_FIELD_NUMBER: _ClassVar[int]
-    version: PluginVersion
-    size_bytes: int
-    sha256: str
-    def __init__(self, version: _Optional[_Union[PluginVersion, _Mapping]] = ..., size_bytes: _Optional[int] = ..., sha256: _Optional[str] = ...) -> None: ...
-
-class PluginLocateRequest(_message.Message):
-    __slots__ = ("version", "published")
-    VERSION_FIELD_NUMBER: _ClassVar[int]
-    PUBLISHED_FIELD_NUMBER: _ClassVar[int]
-    version: PluginVersion
-    published: SignalKey
-    def __init__(self, version: _Optional[_Union[PluginVersion, _Mapping]] = ..., published: _Optional[_Union[SignalKey, _Mapping]] = ...) -> None: ...
-
-class PluginRows(_message.Message):
-    __slots__ = ("files", "format", "connection", "table", "select")
-    FILES_FIELD_NUMBER: _ClassVar[int]
-    FORMAT_FIELD_NUMBER: _ClassVar[int]
-    CONNECTION_FIELD_NUMBER: _ClassVar[int]
-    TABLE_FIELD_NUMBER: _ClassVar[int]
-    SELECT_FIELD_NUMBER: _ClassVar[int]
-    files: _containers.RepeatedScalarFieldContainer[str]
-    format: Format
-    connection: str
-    table: _containers.RepeatedScalarFieldContainer[str]
-    select: str
-    def __init__(self, files: _Optional[_Iterable[str]] = ..., format: _Optional[_Union[Format, str]] = ..., connection: _Optional[str] = ..., table: _Optional[_Iterable[str]] = ..., select: _Optional[str] = ...) -> None: ...
-
-class PluginLocation(_message.Message):
-    __slots__ = ("written", "context", "target")
-    WRITTEN_FIELD_NUMBER: _ClassVar[int]
-    CONTEXT_FIELD_NUMBER: _ClassVar[int]
-    TARGET_FIELD_NUMBER: _ClassVar[int]
-    written: PluginRows
-    context: PluginRows
-    target: PluginRows
-    def __init__(self, written: _Optional[_Union[PluginRows, _Mapping]] = ..., context: _Optional[_Union[PluginRows, _Mapping]] = ..., target: _Optional[_Union[PluginRows, _Mapping]] = ...) -> None: ...
-
-class PluginRollbackResponse(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
-
-class PluginListStagedRequest(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
-
-class PluginListStagedResponse(_message.Message):
-    __slots__ = ("staged",)
-    class Staged(_message.Message):
-        __slots__ = ("version", "create_time")
-        VERSION_FIELD_NUMBER: _ClassVar[int]
-        CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
-        version: PluginVersion
-        create_time: _timestamp_pb2.Timestamp
-        def __init__(self, version: _Optional[_Union[PluginVersion, _Mapping]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
-    STAGED_FIELD_NUMBER: _ClassVar[int]
-    staged: _containers.RepeatedCompositeFieldContainer[PluginListStagedResponse.Staged]
-    def __init__(self, staged: _Optional[_Iterable[_Union[PluginListStagedResponse.Staged, _Mapping]]] = ...) -> None: ...
-
-class PluginSampleRequest(_message.Message):
-    __slots__ = ("create_table", "write", "read_table", "drop_table")
-    class Write(_message.Message):
-        __slots__ = ("version", "ids")
-        VERSION_FIELD_NUMBER: _ClassVar[int]
-        IDS_FIELD_NUMBER: _ClassVar[int]
-        version: PluginVersion
-        ids: _containers.RepeatedScalarFieldContainer[int]
-        def __init__(self, version: _Optional[_Union[PluginVersion, _Mapping]] = ..., ids: _Optional[_Iterable[int]] = ...) -> None: ...
-    CREATE_TABLE_FIELD_NUMBER: _ClassVar[int]
-    WRITE_FIELD_NUMBER: _ClassVar[int]
-    READ_TABLE_FIELD_NUMBER: _ClassVar[int]
-    DROP_TABLE_FIELD_NUMBER: _ClassVar[int]
-    create_table: str
-    write: PluginSampleRequest.Write
-    read_table: str
-    drop_table: str
-    def __init__(self, create_table: _Optional[str] = ..., write: _Optional[_Union[PluginSampleRequest.Write, _Mapping]] = ..., read_table: _Optional[str] = ..., drop_table: _Optional[str] = ...) -> None: ...
-
-class PluginSampleResponse(_message.Message):
-    __slots__ = ("table", "ids")
-    TABLE_FIELD_NUMBER: _ClassVar[int]
-    IDS_FIELD_NUMBER: _ClassVar[int]
-    table: str
-    ids: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, table: _Optional[str] = ..., ids: _Optional[_Iterable[int]] = ...) -> None: ...
-
 class CheckResult(_message.Message):
     __slots__ = ("name", "outcome", "violations", "details", "samples", "scope", "observed", "required", "reported", "check_id")
     class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
@@ -1056,7 +782,7 @@ class Input(_message.Message):
     def __init__(self, table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., revision: _Optional[int] = ...) -> None: ...
 
 class Session(_message.Message):
-    __slots__ = ("id", "table", "context", "backend", "state", "ref", "sealed_ref", "published_ref", "format", "size_bytes", "report", "rollback_reason", "rollback_details", "warnings", "lease", "expire_time", "open_time", "end_time", "revision", "run_key", "metadata", "inputs", "dry_run", "owner", "mode")
+    __slots__ = ("id", "table", "context", "backend", "state", "ref", "sealed_ref", "published_ref", "format", "size_bytes", "report", "rollback_reason", "rollback_details", "warnings", "lease", "expire_time", "open_time", "end_time", "revision", "run_key", "metadata", "inputs", "dry_run", "owner", "mode", "reverted_to")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[Session.State]
@@ -1132,6 +858,7 @@ class Session(_message.Message):
     DRY_RUN_FIELD_NUMBER: _ClassVar[int]
     OWNER_FIELD_NUMBER: _ClassVar[int]
     MODE_FIELD_NUMBER: _ClassVar[int]
+    REVERTED_TO_FIELD_NUMBER: _ClassVar[int]
     id: str
     table: str
     context: _containers.ScalarMap[str, str]
@@ -1157,7 +884,835 @@ class Session(_message.Message):
     dry_run: bool
     owner: str
     mode: WriteMode
-    def __init__(self, id: _Optional[str] = ..., table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., state: _Optional[_Union[Session.State, str]] = ..., ref: _Optional[str] = ..., sealed_ref: _Optional[str] = ..., published_ref: _Optional[str] = ..., format: _Optional[_Union[Format, str]] = ..., size_bytes: _Optional[int] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., rollback_reason: _Optional[_Union[Session.RollbackReason, str]] = ..., rollback_details: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., lease: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., open_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., revision: _Optional[int] = ..., run_key: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., dry_run: _Optional[bool] = ..., owner: _Optional[str] = ..., mode: _Optional[_Union[WriteMode, str]] = ...) -> None: ...
+    reverted_to: str
+    def __init__(self, id: _Optional[str] = ..., table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., state: _Optional[_Union[Session.State, str]] = ..., ref: _Optional[str] = ..., sealed_ref: _Optional[str] = ..., published_ref: _Optional[str] = ..., format: _Optional[_Union[Format, str]] = ..., size_bytes: _Optional[int] = ..., report: _Optional[_Union[Report, _Mapping]] = ..., rollback_reason: _Optional[_Union[Session.RollbackReason, str]] = ..., rollback_details: _Optional[str] = ..., warnings: _Optional[_Iterable[str]] = ..., lease: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., open_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., revision: _Optional[int] = ..., run_key: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., dry_run: _Optional[bool] = ..., owner: _Optional[str] = ..., mode: _Optional[_Union[WriteMode, str]] = ..., reverted_to: _Optional[str] = ...) -> None: ...
+
+class Signal(_message.Message):
+    __slots__ = ("table", "context", "ready", "reason", "explanation", "failed_checks", "status", "revision", "raise_time", "stale", "stale_details", "origin", "session_id", "version", "published_ref", "audit", "metadata", "inputs", "actor")
+    class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        STATUS_UNSPECIFIED: _ClassVar[Signal.Status]
+        STATUS_READY: _ClassVar[Signal.Status]
+        STATUS_DEGRADED: _ClassVar[Signal.Status]
+    STATUS_UNSPECIFIED: Signal.Status
+    STATUS_READY: Signal.Status
+    STATUS_DEGRADED: Signal.Status
+    class Origin(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        ORIGIN_UNSPECIFIED: _ClassVar[Signal.Origin]
+        ORIGIN_PUBLISHED: _ClassVar[Signal.Origin]
+        ORIGIN_EMITTED: _ClassVar[Signal.Origin]
+        ORIGIN_REVERTED: _ClassVar[Signal.Origin]
+    ORIGIN_UNSPECIFIED: Signal.Origin
+    ORIGIN_PUBLISHED: Signal.Origin
+    ORIGIN_EMITTED: Signal.Origin
+    ORIGIN_REVERTED: Signal.Origin
+    class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        REASON_UNSPECIFIED: _ClassVar[Signal.Reason]
+        REASON_NEVER_STARTED: _ClassVar[Signal.Reason]
+        REASON_BEING_WRITTEN: _ClassVar[Signal.Reason]
+        REASON_AUDIT_FAILED: _ClassVar[Signal.Reason]
+        REASON_WRITER_DIED: _ClassVar[Signal.Reason]
+        REASON_ROLLED_BACK: _ClassVar[Signal.Reason]
+        REASON_WITHDRAWN: _ClassVar[Signal.Reason]
+        REASON_REPLACED: _ClassVar[Signal.Reason]
+        REASON_DEGRADED: _ClassVar[Signal.Reason]
+        REASON_TOO_OLD: _ClassVar[Signal.Reason]
+        REASON_STALE: _ClassVar[Signal.Reason]
+    REASON_UNSPECIFIED: Signal.Reason
+    REASON_NEVER_STARTED: Signal.Reason
+    REASON_BEING_WRITTEN: Signal.Reason
+    REASON_AUDIT_FAILED: Signal.Reason
+    REASON_WRITER_DIED: Signal.Reason
+    REASON_ROLLED_BACK: Signal.Reason
+    REASON_WITHDRAWN: Signal.Reason
+    REASON_REPLACED: Signal.Reason
+    REASON_DEGRADED: Signal.Reason
+    REASON_TOO_OLD: Signal.Reason
+    REASON_STALE: Signal.Reason
+    class AuditSummary(_message.Message):
+        __slots__ = ("row_count", "passed", "warned", "failed", "skipped", "reported", "unchecked", "contract_version")
+        ROW_COUNT_FIELD_NUMBER: _ClassVar[int]
+        PASSED_FIELD_NUMBER: _ClassVar[int]
+        WARNED_FIELD_NUMBER: _ClassVar[int]
+        FAILED_FIELD_NUMBER: _ClassVar[int]
+        SKIPPED_FIELD_NUMBER: _ClassVar[int]
+        REPORTED_FIELD_NUMBER: _ClassVar[int]
+        UNCHECKED_FIELD_NUMBER: _ClassVar[int]
+        CONTRACT_VERSION_FIELD_NUMBER: _ClassVar[int]
+        row_count: int
+        passed: int
+        warned: int
+        failed: int
+        skipped: int
+        reported: int
+        unchecked: bool
+        contract_version: int
+        def __init__(self, row_count: _Optional[int] = ..., passed: _Optional[int] = ..., warned: _Optional[int] = ..., failed: _Optional[int] = ..., skipped: _Optional[int] = ..., reported: _Optional[int] = ..., unchecked: _Optional[bool] = ..., contract_version: _Optional[int] = ...) -> None: ...
+    class ContextEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class MetadataEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    READY_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    EXPLANATION_FIELD_NUMBER: _ClassVar[int]
+    FAILED_CHECKS_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    RAISE_TIME_FIELD_NUMBER: _ClassVar[int]
+    STALE_FIELD_NUMBER: _ClassVar[int]
+    STALE_DETAILS_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    PUBLISHED_REF_FIELD_NUMBER: _ClassVar[int]
+    AUDIT_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    ACTOR_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    context: _containers.ScalarMap[str, str]
+    ready: bool
+    reason: Signal.Reason
+    explanation: str
+    failed_checks: _containers.RepeatedScalarFieldContainer[str]
+    status: Signal.Status
+    revision: int
+    raise_time: _timestamp_pb2.Timestamp
+    stale: bool
+    stale_details: str
+    origin: Signal.Origin
+    session_id: str
+    version: str
+    published_ref: str
+    audit: Signal.AuditSummary
+    metadata: _containers.ScalarMap[str, str]
+    inputs: _containers.RepeatedCompositeFieldContainer[Input]
+    actor: str
+    def __init__(self, table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., ready: _Optional[bool] = ..., reason: _Optional[_Union[Signal.Reason, str]] = ..., explanation: _Optional[str] = ..., failed_checks: _Optional[_Iterable[str]] = ..., status: _Optional[_Union[Signal.Status, str]] = ..., revision: _Optional[int] = ..., raise_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stale: _Optional[bool] = ..., stale_details: _Optional[str] = ..., origin: _Optional[_Union[Signal.Origin, str]] = ..., session_id: _Optional[str] = ..., version: _Optional[str] = ..., published_ref: _Optional[str] = ..., audit: _Optional[_Union[Signal.AuditSummary, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., actor: _Optional[str] = ...) -> None: ...
+
+class Requirement(_message.Message):
+    __slots__ = ("accept_degraded", "refuse_stale", "after_revision", "after_time")
+    ACCEPT_DEGRADED_FIELD_NUMBER: _ClassVar[int]
+    REFUSE_STALE_FIELD_NUMBER: _ClassVar[int]
+    AFTER_REVISION_FIELD_NUMBER: _ClassVar[int]
+    AFTER_TIME_FIELD_NUMBER: _ClassVar[int]
+    accept_degraded: bool
+    refuse_stale: bool
+    after_revision: int
+    after_time: _timestamp_pb2.Timestamp
+    def __init__(self, accept_degraded: _Optional[bool] = ..., refuse_stale: _Optional[bool] = ..., after_revision: _Optional[int] = ..., after_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class Dependency(_message.Message):
+    __slots__ = ("upstream", "downstream", "policy", "all_contexts", "upstream_context", "downstream_context")
+    class Policy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        POLICY_UNSPECIFIED: _ClassVar[Dependency.Policy]
+        POLICY_NOTIFY: _ClassVar[Dependency.Policy]
+        POLICY_CASCADE: _ClassVar[Dependency.Policy]
+    POLICY_UNSPECIFIED: Dependency.Policy
+    POLICY_NOTIFY: Dependency.Policy
+    POLICY_CASCADE: Dependency.Policy
+    class Context(_message.Message):
+        __slots__ = ("entries",)
+        class EntriesEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: str
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+        ENTRIES_FIELD_NUMBER: _ClassVar[int]
+        entries: _containers.ScalarMap[str, str]
+        def __init__(self, entries: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    UPSTREAM_FIELD_NUMBER: _ClassVar[int]
+    DOWNSTREAM_FIELD_NUMBER: _ClassVar[int]
+    POLICY_FIELD_NUMBER: _ClassVar[int]
+    ALL_CONTEXTS_FIELD_NUMBER: _ClassVar[int]
+    UPSTREAM_CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    DOWNSTREAM_CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    upstream: str
+    downstream: str
+    policy: Dependency.Policy
+    all_contexts: bool
+    upstream_context: Dependency.Context
+    downstream_context: Dependency.Context
+    def __init__(self, upstream: _Optional[str] = ..., downstream: _Optional[str] = ..., policy: _Optional[_Union[Dependency.Policy, str]] = ..., all_contexts: _Optional[bool] = ..., upstream_context: _Optional[_Union[Dependency.Context, _Mapping]] = ..., downstream_context: _Optional[_Union[Dependency.Context, _Mapping]] = ...) -> None: ...
+
+class Event(_message.Message):
+    __slots__ = ("kind", "revision", "time", "table", "context", "session_id", "details", "actor", "status", "rollback_reason")
+    class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        KIND_UNSPECIFIED: _ClassVar[Event.Kind]
+        KIND_QUEUED: _ClassVar[Event.Kind]
+        KIND_OPENED: _ClassVar[Event.Kind]
+        KIND_SEALED: _ClassVar[Event.Kind]
+        KIND_AUDITED: _ClassVar[Event.Kind]
+        KIND_PUBLISHED: _ClassVar[Event.Kind]
+        KIND_ROLLED_BACK: _ClassVar[Event.Kind]
+        KIND_RAISED: _ClassVar[Event.Kind]
+        KIND_WITHDRAWN: _ClassVar[Event.Kind]
+        KIND_STALE: _ClassVar[Event.Kind]
+        KIND_CONTRACT_CHANGED: _ClassVar[Event.Kind]
+        KIND_DEPENDENCY_CHANGED: _ClassVar[Event.Kind]
+        KIND_TABLE_CHANGED: _ClassVar[Event.Kind]
+    KIND_UNSPECIFIED: Event.Kind
+    KIND_QUEUED: Event.Kind
+    KIND_OPENED: Event.Kind
+    KIND_SEALED: Event.Kind
+    KIND_AUDITED: Event.Kind
+    KIND_PUBLISHED: Event.Kind
+    KIND_ROLLED_BACK: Event.Kind
+    KIND_RAISED: Event.Kind
+    KIND_WITHDRAWN: Event.Kind
+    KIND_STALE: Event.Kind
+    KIND_CONTRACT_CHANGED: Event.Kind
+    KIND_DEPENDENCY_CHANGED: Event.Kind
+    KIND_TABLE_CHANGED: Event.Kind
+    class ContextEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    DETAILS_FIELD_NUMBER: _ClassVar[int]
+    ACTOR_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    ROLLBACK_REASON_FIELD_NUMBER: _ClassVar[int]
+    kind: Event.Kind
+    revision: int
+    time: _timestamp_pb2.Timestamp
+    table: str
+    context: _containers.ScalarMap[str, str]
+    session_id: str
+    details: str
+    actor: str
+    status: Signal.Status
+    rollback_reason: Session.RollbackReason
+    def __init__(self, kind: _Optional[_Union[Event.Kind, str]] = ..., revision: _Optional[int] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., session_id: _Optional[str] = ..., details: _Optional[str] = ..., actor: _Optional[str] = ..., status: _Optional[_Union[Signal.Status, str]] = ..., rollback_reason: _Optional[_Union[Session.RollbackReason, str]] = ...) -> None: ...
+
+class Cursor(_message.Message):
+    __slots__ = ("revision", "epoch")
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    revision: int
+    epoch: str
+    def __init__(self, revision: _Optional[int] = ..., epoch: _Optional[str] = ...) -> None: ...
+
+class PublishedVersion(_message.Message):
+    __slots__ = ("table", "context", "version", "session_id", "revision", "publish_time", "actor", "status", "audit", "failed_checks", "archive_id", "reverted_to")
+    class ContextEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    PUBLISH_TIME_FIELD_NUMBER: _ClassVar[int]
+    ACTOR_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    AUDIT_FIELD_NUMBER: _ClassVar[int]
+    FAILED_CHECKS_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVE_ID_FIELD_NUMBER: _ClassVar[int]
+    REVERTED_TO_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    context: _containers.ScalarMap[str, str]
+    version: str
+    session_id: str
+    revision: int
+    publish_time: _timestamp_pb2.Timestamp
+    actor: str
+    status: Signal.Status
+    audit: Signal.AuditSummary
+    failed_checks: _containers.RepeatedScalarFieldContainer[str]
+    archive_id: str
+    reverted_to: str
+    def __init__(self, table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., version: _Optional[str] = ..., session_id: _Optional[str] = ..., revision: _Optional[int] = ..., publish_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., status: _Optional[_Union[Signal.Status, str]] = ..., audit: _Optional[_Union[Signal.AuditSummary, _Mapping]] = ..., failed_checks: _Optional[_Iterable[str]] = ..., archive_id: _Optional[str] = ..., reverted_to: _Optional[str] = ...) -> None: ...
+
+class Read(_message.Message):
+    __slots__ = ("table", "context", "connection", "query")
+    class ContextEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    CONNECTION_FIELD_NUMBER: _ClassVar[int]
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    context: _containers.ScalarMap[str, str]
+    connection: str
+    query: str
+    def __init__(self, table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., connection: _Optional[str] = ..., query: _Optional[str] = ...) -> None: ...
+
+class Pin(_message.Message):
+    __slots__ = ("id", "read", "kind", "version", "archive_id", "tag", "project", "create_time", "actor")
+    class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        KIND_UNSPECIFIED: _ClassVar[Pin.Kind]
+        KIND_COPY: _ClassVar[Pin.Kind]
+        KIND_TAG: _ClassVar[Pin.Kind]
+        KIND_TIME_TRAVEL: _ClassVar[Pin.Kind]
+    KIND_UNSPECIFIED: Pin.Kind
+    KIND_COPY: Pin.Kind
+    KIND_TAG: Pin.Kind
+    KIND_TIME_TRAVEL: Pin.Kind
+    ID_FIELD_NUMBER: _ClassVar[int]
+    READ_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    ARCHIVE_ID_FIELD_NUMBER: _ClassVar[int]
+    TAG_FIELD_NUMBER: _ClassVar[int]
+    PROJECT_FIELD_NUMBER: _ClassVar[int]
+    CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    ACTOR_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    read: Read
+    kind: Pin.Kind
+    version: str
+    archive_id: str
+    tag: str
+    project: str
+    create_time: _timestamp_pb2.Timestamp
+    actor: str
+    def __init__(self, id: _Optional[str] = ..., read: _Optional[_Union[Read, _Mapping]] = ..., kind: _Optional[_Union[Pin.Kind, str]] = ..., version: _Optional[str] = ..., archive_id: _Optional[str] = ..., tag: _Optional[str] = ..., project: _Optional[str] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ...) -> None: ...
+
+class Lockfile(_message.Message):
+    __slots__ = ("format_version", "project", "pins")
+    FORMAT_VERSION_FIELD_NUMBER: _ClassVar[int]
+    PROJECT_FIELD_NUMBER: _ClassVar[int]
+    PINS_FIELD_NUMBER: _ClassVar[int]
+    format_version: int
+    project: str
+    pins: _containers.RepeatedCompositeFieldContainer[Pin]
+    def __init__(self, format_version: _Optional[int] = ..., project: _Optional[str] = ..., pins: _Optional[_Iterable[_Union[Pin, _Mapping]]] = ...) -> None: ...
+
+class FileList(_message.Message):
+    __slots__ = ("format", "suffix", "files")
+    class File(_message.Message):
+        __slots__ = ("name", "size_bytes", "sha256")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+        SHA256_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        size_bytes: int
+        sha256: str
+        def __init__(self, name: _Optional[str] = ..., size_bytes: _Optional[int] = ..., sha256: _Optional[str] = ...) -> None: ...
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    SUFFIX_FIELD_NUMBER: _ClassVar[int]
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    format: Format
+    suffix: str
+    files: _containers.RepeatedCompositeFieldContainer[FileList.File]
+    def __init__(self, format: _Optional[_Union[Format, str]] = ..., suffix: _Optional[str] = ..., files: _Optional[_Iterable[_Union[FileList.File, _Mapping]]] = ...) -> None: ...
+
+class ParseContractsRequest(_message.Message):
+    __slots__ = ("content", "file_name", "variables")
+    class VariablesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    CONTENT_FIELD_NUMBER: _ClassVar[int]
+    FILE_NAME_FIELD_NUMBER: _ClassVar[int]
+    VARIABLES_FIELD_NUMBER: _ClassVar[int]
+    content: bytes
+    file_name: str
+    variables: _containers.ScalarMap[str, str]
+    def __init__(self, content: _Optional[bytes] = ..., file_name: _Optional[str] = ..., variables: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class ParseContractsResponse(_message.Message):
+    __slots__ = ("contracts", "reads")
+    CONTRACTS_FIELD_NUMBER: _ClassVar[int]
+    READS_FIELD_NUMBER: _ClassVar[int]
+    contracts: _containers.RepeatedCompositeFieldContainer[Contract]
+    reads: _containers.RepeatedCompositeFieldContainer[Read]
+    def __init__(self, contracts: _Optional[_Iterable[_Union[Contract, _Mapping]]] = ..., reads: _Optional[_Iterable[_Union[Read, _Mapping]]] = ...) -> None: ...
+
+class ApplyContractsRequest(_message.Message):
+    __slots__ = ("contracts", "acknowledge_unsupported", "request_id")
+    CONTRACTS_FIELD_NUMBER: _ClassVar[int]
+    ACKNOWLEDGE_UNSUPPORTED_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    contracts: _containers.RepeatedCompositeFieldContainer[Contract]
+    acknowledge_unsupported: bool
+    request_id: str
+    def __init__(self, contracts: _Optional[_Iterable[_Union[Contract, _Mapping]]] = ..., acknowledge_unsupported: _Optional[bool] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class ApplyContractsResponse(_message.Message):
+    __slots__ = ("contracts",)
+    CONTRACTS_FIELD_NUMBER: _ClassVar[int]
+    contracts: _containers.RepeatedCompositeFieldContainer[Contract]
+    def __init__(self, contracts: _Optional[_Iterable[_Union[Contract, _Mapping]]] = ...) -> None: ...
+
+class GetContractRequest(_message.Message):
+    __slots__ = ("table", "version")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    version: int
+    def __init__(self, table: _Optional[str] = ..., version: _Optional[int] = ...) -> None: ...
+
+class ListContractsRequest(_message.Message):
+    __slots__ = ("table_prefix", "page_size", "page_token")
+    TABLE_PREFIX_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    table_prefix: str
+    page_size: int
+    page_token: str
+    def __init__(self, table_prefix: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListContractsResponse(_message.Message):
+    __slots__ = ("contracts", "next_page_token")
+    CONTRACTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    contracts: _containers.RepeatedCompositeFieldContainer[Contract]
+    next_page_token: str
+    def __init__(self, contracts: _Optional[_Iterable[_Union[Contract, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class RemoveContractRequest(_message.Message):
+    __slots__ = ("table", "request_id")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    request_id: str
+    def __init__(self, table: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class DraftContractRequest(_message.Message):
+    __slots__ = ("session_id", "table")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    table: str
+    def __init__(self, session_id: _Optional[str] = ..., table: _Optional[str] = ...) -> None: ...
+
+class DraftContractResponse(_message.Message):
+    __slots__ = ("manifest",)
+    MANIFEST_FIELD_NUMBER: _ClassVar[int]
+    manifest: str
+    def __init__(self, manifest: _Optional[str] = ...) -> None: ...
+
+class RpcStatus(_message.Message):
+    __slots__ = ("code", "message", "details")
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    DETAILS_FIELD_NUMBER: _ClassVar[int]
+    code: int
+    message: str
+    details: _containers.RepeatedCompositeFieldContainer[_any_pb2.Any]
+    def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., details: _Optional[_Iterable[_Union[_any_pb2.Any, _Mapping]]] = ...) -> None: ...
+
+class RpcErrorInfo(_message.Message):
+    __slots__ = ("reason", "domain", "metadata")
+    class MetadataEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    DOMAIN_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELD_NUMBER: _ClassVar[int]
+    reason: str
+    domain: str
+    metadata: _containers.ScalarMap[str, str]
+    def __init__(self, reason: _Optional[str] = ..., domain: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class ListVersionsRequest(_message.Message):
+    __slots__ = ("table", "context", "page_size", "page_token")
+    class ContextEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    context: _containers.ScalarMap[str, str]
+    page_size: int
+    page_token: str
+    def __init__(self, table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListVersionsResponse(_message.Message):
+    __slots__ = ("versions", "next_page_token")
+    VERSIONS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    versions: _containers.RepeatedCompositeFieldContainer[PublishedVersion]
+    next_page_token: str
+    def __init__(self, versions: _Optional[_Iterable[_Union[PublishedVersion, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class RevertRequest(_message.Message):
+    __slots__ = ("table", "context", "version", "request_id")
+    class ContextEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    context: _containers.ScalarMap[str, str]
+    version: str
+    request_id: str
+    def __init__(self, table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., version: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class CreatePinRequest(_message.Message):
+    __slots__ = ("read", "version", "project")
+    READ_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    PROJECT_FIELD_NUMBER: _ClassVar[int]
+    read: Read
+    version: str
+    project: str
+    def __init__(self, read: _Optional[_Union[Read, _Mapping]] = ..., version: _Optional[str] = ..., project: _Optional[str] = ...) -> None: ...
+
+class CheckPinRequest(_message.Message):
+    __slots__ = ("pin",)
+    PIN_FIELD_NUMBER: _ClassVar[int]
+    pin: Pin
+    def __init__(self, pin: _Optional[_Union[Pin, _Mapping]] = ...) -> None: ...
+
+class CheckPinResponse(_message.Message):
+    __slots__ = ("pin", "state", "details", "current_version")
+    class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        STATE_UNSPECIFIED: _ClassVar[CheckPinResponse.State]
+        STATE_CURRENT: _ClassVar[CheckPinResponse.State]
+        STATE_BEHIND: _ClassVar[CheckPinResponse.State]
+        STATE_BROKEN: _ClassVar[CheckPinResponse.State]
+    STATE_UNSPECIFIED: CheckPinResponse.State
+    STATE_CURRENT: CheckPinResponse.State
+    STATE_BEHIND: CheckPinResponse.State
+    STATE_BROKEN: CheckPinResponse.State
+    PIN_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    DETAILS_FIELD_NUMBER: _ClassVar[int]
+    CURRENT_VERSION_FIELD_NUMBER: _ClassVar[int]
+    pin: Pin
+    state: CheckPinResponse.State
+    details: str
+    current_version: str
+    def __init__(self, pin: _Optional[_Union[Pin, _Mapping]] = ..., state: _Optional[_Union[CheckPinResponse.State, str]] = ..., details: _Optional[str] = ..., current_version: _Optional[str] = ...) -> None: ...
+
+class ListPinsRequest(_message.Message):
+    __slots__ = ("table", "project", "page_size", "page_token")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    PROJECT_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    project: str
+    page_size: int
+    page_token: str
+    def __init__(self, table: _Optional[str] = ..., project: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListPinsResponse(_message.Message):
+    __slots__ = ("pins", "next_page_token")
+    PINS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    pins: _containers.RepeatedCompositeFieldContainer[Pin]
+    next_page_token: str
+    def __init__(self, pins: _Optional[_Iterable[_Union[Pin, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class DeletePinRequest(_message.Message):
+    __slots__ = ("table", "pin_id", "request_id")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    PIN_ID_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    pin_id: str
+    request_id: str
+    def __init__(self, table: _Optional[str] = ..., pin_id: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class ReadDataRequest(_message.Message):
+    __slots__ = ("pin", "current", "header_only")
+    PIN_FIELD_NUMBER: _ClassVar[int]
+    CURRENT_FIELD_NUMBER: _ClassVar[int]
+    HEADER_ONLY_FIELD_NUMBER: _ClassVar[int]
+    pin: Pin
+    current: Read
+    header_only: bool
+    def __init__(self, pin: _Optional[_Union[Pin, _Mapping]] = ..., current: _Optional[_Union[Read, _Mapping]] = ..., header_only: _Optional[bool] = ...) -> None: ...
+
+class ReadDataResponse(_message.Message):
+    __slots__ = ("header", "chunk")
+    class Header(_message.Message):
+        __slots__ = ("pin", "files")
+        PIN_FIELD_NUMBER: _ClassVar[int]
+        FILES_FIELD_NUMBER: _ClassVar[int]
+        pin: Pin
+        files: FileList
+        def __init__(self, pin: _Optional[_Union[Pin, _Mapping]] = ..., files: _Optional[_Union[FileList, _Mapping]] = ...) -> None: ...
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    header: ReadDataResponse.Header
+    chunk: bytes
+    def __init__(self, header: _Optional[_Union[ReadDataResponse.Header, _Mapping]] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+
+class VerifyArchiveRequest(_message.Message):
+    __slots__ = ("remove_corrupt",)
+    REMOVE_CORRUPT_FIELD_NUMBER: _ClassVar[int]
+    remove_corrupt: bool
+    def __init__(self, remove_corrupt: _Optional[bool] = ...) -> None: ...
+
+class VerifyArchiveResponse(_message.Message):
+    __slots__ = ("intact", "object_count", "size_bytes", "damage")
+    class Damage(_message.Message):
+        __slots__ = ("object", "missing", "needed_by")
+        OBJECT_FIELD_NUMBER: _ClassVar[int]
+        MISSING_FIELD_NUMBER: _ClassVar[int]
+        NEEDED_BY_FIELD_NUMBER: _ClassVar[int]
+        object: str
+        missing: bool
+        needed_by: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, object: _Optional[str] = ..., missing: _Optional[bool] = ..., needed_by: _Optional[_Iterable[str]] = ...) -> None: ...
+    INTACT_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DAMAGE_FIELD_NUMBER: _ClassVar[int]
+    intact: bool
+    object_count: int
+    size_bytes: int
+    damage: _containers.RepeatedCompositeFieldContainer[VerifyArchiveResponse.Damage]
+    def __init__(self, intact: _Optional[bool] = ..., object_count: _Optional[int] = ..., size_bytes: _Optional[int] = ..., damage: _Optional[_Iterable[_Union[VerifyArchiveResponse.Damage, _Mapping]]] = ...) -> None: ...
+
+class CollectGarbageRequest(_message.Message):
+    __slots__ = ("dry_run",)
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    dry_run: bool
+    def __init__(self, dry_run: _Optional[bool] = ...) -> None: ...
+
+class CollectGarbageResponse(_message.Message):
+    __slots__ = ("removed_count", "removed_bytes", "kept_count", "kept_bytes", "removed")
+    REMOVED_COUNT_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    KEPT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    KEPT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_FIELD_NUMBER: _ClassVar[int]
+    removed_count: int
+    removed_bytes: int
+    kept_count: int
+    kept_bytes: int
+    removed: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, removed_count: _Optional[int] = ..., removed_bytes: _Optional[int] = ..., kept_count: _Optional[int] = ..., kept_bytes: _Optional[int] = ..., removed: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class ExtractLineageRequest(_message.Message):
+    __slots__ = ("sql", "dialect", "default_catalog", "default_schema")
+    SQL_FIELD_NUMBER: _ClassVar[int]
+    DIALECT_FIELD_NUMBER: _ClassVar[int]
+    DEFAULT_CATALOG_FIELD_NUMBER: _ClassVar[int]
+    DEFAULT_SCHEMA_FIELD_NUMBER: _ClassVar[int]
+    sql: bytes
+    dialect: str
+    default_catalog: str
+    default_schema: str
+    def __init__(self, sql: _Optional[bytes] = ..., dialect: _Optional[str] = ..., default_catalog: _Optional[str] = ..., default_schema: _Optional[str] = ...) -> None: ...
+
+class ExtractLineageResponse(_message.Message):
+    __slots__ = ("sources", "sinks", "warnings", "flows")
+    class Flow(_message.Message):
+        __slots__ = ("source", "sink")
+        SOURCE_FIELD_NUMBER: _ClassVar[int]
+        SINK_FIELD_NUMBER: _ClassVar[int]
+        source: str
+        sink: str
+        def __init__(self, source: _Optional[str] = ..., sink: _Optional[str] = ...) -> None: ...
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    SINKS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    FLOWS_FIELD_NUMBER: _ClassVar[int]
+    sources: _containers.RepeatedScalarFieldContainer[str]
+    sinks: _containers.RepeatedScalarFieldContainer[str]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    flows: _containers.RepeatedCompositeFieldContainer[ExtractLineageResponse.Flow]
+    def __init__(self, sources: _Optional[_Iterable[str]] = ..., sinks: _Optional[_Iterable[str]] = ..., warnings: _Optional[_Iterable[str]] = ..., flows: _Optional[_Iterable[_Union[ExtractLineageResponse.Flow, _Mapping]]] = ...) -> None: ...
+
+class PluginDescribeRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class PluginOffers(_message.Message):
+    __slots__ = ("seal", "locate", "recover", "list_staged", "sample", "restore")
+    SEAL_FIELD_NUMBER: _ClassVar[int]
+    LOCATE_FIELD_NUMBER: _ClassVar[int]
+    RECOVER_FIELD_NUMBER: _ClassVar[int]
+    LIST_STAGED_FIELD_NUMBER: _ClassVar[int]
+    SAMPLE_FIELD_NUMBER: _ClassVar[int]
+    RESTORE_FIELD_NUMBER: _ClassVar[int]
+    seal: bool
+    locate: bool
+    recover: bool
+    list_staged: bool
+    sample: bool
+    restore: bool
+    def __init__(self, seal: _Optional[bool] = ..., locate: _Optional[bool] = ..., recover: _Optional[bool] = ..., list_staged: _Optional[bool] = ..., sample: _Optional[bool] = ..., restore: _Optional[bool] = ...) -> None: ...
+
+class PluginVersion(_message.Message):
+    __slots__ = ("session_id", "table", "context", "format", "mode", "ref", "sealed_ref", "published_ref", "state")
+    class ContextEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    MODE_FIELD_NUMBER: _ClassVar[int]
+    REF_FIELD_NUMBER: _ClassVar[int]
+    SEALED_REF_FIELD_NUMBER: _ClassVar[int]
+    PUBLISHED_REF_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    table: str
+    context: _containers.ScalarMap[str, str]
+    format: Format
+    mode: WriteMode
+    ref: str
+    sealed_ref: str
+    published_ref: str
+    state: str
+    def __init__(self, session_id: _Optional[str] = ..., table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., format: _Optional[_Union[Format, str]] = ..., mode: _Optional[_Union[WriteMode, str]] = ..., ref: _Optional[str] = ..., sealed_ref: _Optional[str] = ..., published_ref: _Optional[str] = ..., state: _Optional[str] = ...) -> None: ...
+
+class PluginSealRequest(_message.Message):
+    __slots__ = ("version", "size_bytes", "sha256")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    SHA256_FIELD_NUMBER: _ClassVar[int]
+    version: PluginVersion
+    size_bytes: int
+    sha256: str
+    def __init__(self, version: _Optional[_Union[PluginVersion, _Mapping]] = ..., size_bytes: _Optional[int] = ..., sha256: _Optional[str] = ...) -> None: ...
+
+class PluginRestoreRequest(_message.Message):
+    __slots__ = ("version", "earlier")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_FIELD_NUMBER: _ClassVar[int]
+    version: PluginVersion
+    earlier: PluginVersion
+    def __init__(self, version: _Optional[_Union[PluginVersion, _Mapping]] = ..., earlier: _Optional[_Union[PluginVersion, _Mapping]] = ...) -> None: ...
+
+class PluginLocateRequest(_message.Message):
+    __slots__ = ("version", "published")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    PUBLISHED_FIELD_NUMBER: _ClassVar[int]
+    version: PluginVersion
+    published: SignalKey
+    def __init__(self, version: _Optional[_Union[PluginVersion, _Mapping]] = ..., published: _Optional[_Union[SignalKey, _Mapping]] = ...) -> None: ...
+
+class PluginRows(_message.Message):
+    __slots__ = ("files", "format", "connection", "table", "select")
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    CONNECTION_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    SELECT_FIELD_NUMBER: _ClassVar[int]
+    files: _containers.RepeatedScalarFieldContainer[str]
+    format: Format
+    connection: str
+    table: _containers.RepeatedScalarFieldContainer[str]
+    select: str
+    def __init__(self, files: _Optional[_Iterable[str]] = ..., format: _Optional[_Union[Format, str]] = ..., connection: _Optional[str] = ..., table: _Optional[_Iterable[str]] = ..., select: _Optional[str] = ...) -> None: ...
+
+class PluginLocation(_message.Message):
+    __slots__ = ("written", "context", "target")
+    WRITTEN_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    written: PluginRows
+    context: PluginRows
+    target: PluginRows
+    def __init__(self, written: _Optional[_Union[PluginRows, _Mapping]] = ..., context: _Optional[_Union[PluginRows, _Mapping]] = ..., target: _Optional[_Union[PluginRows, _Mapping]] = ...) -> None: ...
+
+class PluginRollbackResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class PluginListStagedRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class PluginListStagedResponse(_message.Message):
+    __slots__ = ("staged",)
+    class Staged(_message.Message):
+        __slots__ = ("version", "create_time")
+        VERSION_FIELD_NUMBER: _ClassVar[int]
+        CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+        version: PluginVersion
+        create_time: _timestamp_pb2.Timestamp
+        def __init__(self, version: _Optional[_Union[PluginVersion, _Mapping]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+    STAGED_FIELD_NUMBER: _ClassVar[int]
+    staged: _containers.RepeatedCompositeFieldContainer[PluginListStagedResponse.Staged]
+    def __init__(self, staged: _Optional[_Iterable[_Union[PluginListStagedResponse.Staged, _Mapping]]] = ...) -> None: ...
+
+class PluginSampleRequest(_message.Message):
+    __slots__ = ("create_table", "write", "read_table", "drop_table")
+    class Write(_message.Message):
+        __slots__ = ("version", "ids")
+        VERSION_FIELD_NUMBER: _ClassVar[int]
+        IDS_FIELD_NUMBER: _ClassVar[int]
+        version: PluginVersion
+        ids: _containers.RepeatedScalarFieldContainer[int]
+        def __init__(self, version: _Optional[_Union[PluginVersion, _Mapping]] = ..., ids: _Optional[_Iterable[int]] = ...) -> None: ...
+    CREATE_TABLE_FIELD_NUMBER: _ClassVar[int]
+    WRITE_FIELD_NUMBER: _ClassVar[int]
+    READ_TABLE_FIELD_NUMBER: _ClassVar[int]
+    DROP_TABLE_FIELD_NUMBER: _ClassVar[int]
+    create_table: str
+    write: PluginSampleRequest.Write
+    read_table: str
+    drop_table: str
+    def __init__(self, create_table: _Optional[str] = ..., write: _Optional[_Union[PluginSampleRequest.Write, _Mapping]] = ..., read_table: _Optional[str] = ..., drop_table: _Optional[str] = ...) -> None: ...
+
+class PluginSampleResponse(_message.Message):
+    __slots__ = ("table", "ids")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    table: str
+    ids: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, table: _Optional[str] = ..., ids: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class OpenSessionRequest(_message.Message):
     __slots__ = ("table", "context", "backend", "format", "lease", "run_key", "metadata", "queue", "inputs", "input_policy", "sql", "sql_dialect", "default_catalog", "default_schema", "dry_run", "mode", "request_id")
@@ -1450,236 +2005,6 @@ class ListAuditsResponse(_message.Message):
     audits: _containers.RepeatedCompositeFieldContainer[PastAudit]
     next_page_token: str
     def __init__(self, audits: _Optional[_Iterable[_Union[PastAudit, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
-
-class Signal(_message.Message):
-    __slots__ = ("table", "context", "ready", "reason", "explanation", "failed_checks", "status", "revision", "raise_time", "stale", "stale_details", "origin", "session_id", "version", "published_ref", "audit", "metadata", "inputs", "actor")
-    class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        STATUS_UNSPECIFIED: _ClassVar[Signal.Status]
-        STATUS_READY: _ClassVar[Signal.Status]
-        STATUS_DEGRADED: _ClassVar[Signal.Status]
-    STATUS_UNSPECIFIED: Signal.Status
-    STATUS_READY: Signal.Status
-    STATUS_DEGRADED: Signal.Status
-    class Origin(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        ORIGIN_UNSPECIFIED: _ClassVar[Signal.Origin]
-        ORIGIN_PUBLISHED: _ClassVar[Signal.Origin]
-        ORIGIN_EMITTED: _ClassVar[Signal.Origin]
-    ORIGIN_UNSPECIFIED: Signal.Origin
-    ORIGIN_PUBLISHED: Signal.Origin
-    ORIGIN_EMITTED: Signal.Origin
-    class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        REASON_UNSPECIFIED: _ClassVar[Signal.Reason]
-        REASON_NEVER_STARTED: _ClassVar[Signal.Reason]
-        REASON_BEING_WRITTEN: _ClassVar[Signal.Reason]
-        REASON_AUDIT_FAILED: _ClassVar[Signal.Reason]
-        REASON_WRITER_DIED: _ClassVar[Signal.Reason]
-        REASON_ROLLED_BACK: _ClassVar[Signal.Reason]
-        REASON_WITHDRAWN: _ClassVar[Signal.Reason]
-        REASON_REPLACED: _ClassVar[Signal.Reason]
-        REASON_DEGRADED: _ClassVar[Signal.Reason]
-        REASON_TOO_OLD: _ClassVar[Signal.Reason]
-        REASON_STALE: _ClassVar[Signal.Reason]
-    REASON_UNSPECIFIED: Signal.Reason
-    REASON_NEVER_STARTED: Signal.Reason
-    REASON_BEING_WRITTEN: Signal.Reason
-    REASON_AUDIT_FAILED: Signal.Reason
-    REASON_WRITER_DIED: Signal.Reason
-    REASON_ROLLED_BACK: Signal.Reason
-    REASON_WITHDRAWN: Signal.Reason
-    REASON_REPLACED: Signal.Reason
-    REASON_DEGRADED: Signal.Reason
-    REASON_TOO_OLD: Signal.Reason
-    REASON_STALE: Signal.Reason
-    class AuditSummary(_message.Message):
-        __slots__ = ("row_count", "passed", "warned", "failed", "skipped", "reported", "unchecked", "contract_version")
-        ROW_COUNT_FIELD_NUMBER: _ClassVar[int]
-        PASSED_FIELD_NUMBER: _ClassVar[int]
-        WARNED_FIELD_NUMBER: _ClassVar[int]
-        FAILED_FIELD_NUMBER: _ClassVar[int]
-        SKIPPED_FIELD_NUMBER: _ClassVar[int]
-        REPORTED_FIELD_NUMBER: _ClassVar[int]
-        UNCHECKED_FIELD_NUMBER: _ClassVar[int]
-        CONTRACT_VERSION_FIELD_NUMBER: _ClassVar[int]
-        row_count: int
-        passed: int
-        warned: int
-        failed: int
-        skipped: int
-        reported: int
-        unchecked: bool
-        contract_version: int
-        def __init__(self, row_count: _Optional[int] = ..., passed: _Optional[int] = ..., warned: _Optional[int] = ..., failed: _Optional[int] = ..., skipped: _Optional[int] = ..., reported: _Optional[int] = ..., unchecked: _Optional[bool] = ..., contract_version: _Optional[int] = ...) -> None: ...
-    class ContextEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: str
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
-    class MetadataEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: str
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
-    TABLE_FIELD_NUMBER: _ClassVar[int]
-    CONTEXT_FIELD_NUMBER: _ClassVar[int]
-    READY_FIELD_NUMBER: _ClassVar[int]
-    REASON_FIELD_NUMBER: _ClassVar[int]
-    EXPLANATION_FIELD_NUMBER: _ClassVar[int]
-    FAILED_CHECKS_FIELD_NUMBER: _ClassVar[int]
-    STATUS_FIELD_NUMBER: _ClassVar[int]
-    REVISION_FIELD_NUMBER: _ClassVar[int]
-    RAISE_TIME_FIELD_NUMBER: _ClassVar[int]
-    STALE_FIELD_NUMBER: _ClassVar[int]
-    STALE_DETAILS_FIELD_NUMBER: _ClassVar[int]
-    ORIGIN_FIELD_NUMBER: _ClassVar[int]
-    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
-    VERSION_FIELD_NUMBER: _ClassVar[int]
-    PUBLISHED_REF_FIELD_NUMBER: _ClassVar[int]
-    AUDIT_FIELD_NUMBER: _ClassVar[int]
-    METADATA_FIELD_NUMBER: _ClassVar[int]
-    INPUTS_FIELD_NUMBER: _ClassVar[int]
-    ACTOR_FIELD_NUMBER: _ClassVar[int]
-    table: str
-    context: _containers.ScalarMap[str, str]
-    ready: bool
-    reason: Signal.Reason
-    explanation: str
-    failed_checks: _containers.RepeatedScalarFieldContainer[str]
-    status: Signal.Status
-    revision: int
-    raise_time: _timestamp_pb2.Timestamp
-    stale: bool
-    stale_details: str
-    origin: Signal.Origin
-    session_id: str
-    version: str
-    published_ref: str
-    audit: Signal.AuditSummary
-    metadata: _containers.ScalarMap[str, str]
-    inputs: _containers.RepeatedCompositeFieldContainer[Input]
-    actor: str
-    def __init__(self, table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., ready: _Optional[bool] = ..., reason: _Optional[_Union[Signal.Reason, str]] = ..., explanation: _Optional[str] = ..., failed_checks: _Optional[_Iterable[str]] = ..., status: _Optional[_Union[Signal.Status, str]] = ..., revision: _Optional[int] = ..., raise_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., stale: _Optional[bool] = ..., stale_details: _Optional[str] = ..., origin: _Optional[_Union[Signal.Origin, str]] = ..., session_id: _Optional[str] = ..., version: _Optional[str] = ..., published_ref: _Optional[str] = ..., audit: _Optional[_Union[Signal.AuditSummary, _Mapping]] = ..., metadata: _Optional[_Mapping[str, str]] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., actor: _Optional[str] = ...) -> None: ...
-
-class Requirement(_message.Message):
-    __slots__ = ("accept_degraded", "refuse_stale", "after_revision", "after_time")
-    ACCEPT_DEGRADED_FIELD_NUMBER: _ClassVar[int]
-    REFUSE_STALE_FIELD_NUMBER: _ClassVar[int]
-    AFTER_REVISION_FIELD_NUMBER: _ClassVar[int]
-    AFTER_TIME_FIELD_NUMBER: _ClassVar[int]
-    accept_degraded: bool
-    refuse_stale: bool
-    after_revision: int
-    after_time: _timestamp_pb2.Timestamp
-    def __init__(self, accept_degraded: _Optional[bool] = ..., refuse_stale: _Optional[bool] = ..., after_revision: _Optional[int] = ..., after_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
-
-class Dependency(_message.Message):
-    __slots__ = ("upstream", "downstream", "policy", "all_contexts", "upstream_context", "downstream_context")
-    class Policy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        POLICY_UNSPECIFIED: _ClassVar[Dependency.Policy]
-        POLICY_NOTIFY: _ClassVar[Dependency.Policy]
-        POLICY_CASCADE: _ClassVar[Dependency.Policy]
-    POLICY_UNSPECIFIED: Dependency.Policy
-    POLICY_NOTIFY: Dependency.Policy
-    POLICY_CASCADE: Dependency.Policy
-    class Context(_message.Message):
-        __slots__ = ("entries",)
-        class EntriesEntry(_message.Message):
-            __slots__ = ("key", "value")
-            KEY_FIELD_NUMBER: _ClassVar[int]
-            VALUE_FIELD_NUMBER: _ClassVar[int]
-            key: str
-            value: str
-            def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
-        ENTRIES_FIELD_NUMBER: _ClassVar[int]
-        entries: _containers.ScalarMap[str, str]
-        def __init__(self, entries: _Optional[_Mapping[str, str]] = ...) -> None: ...
-    UPSTREAM_FIELD_NUMBER: _ClassVar[int]
-    DOWNSTREAM_FIELD_NUMBER: _ClassVar[int]
-    POLICY_FIELD_NUMBER: _ClassVar[int]
-    ALL_CONTEXTS_FIELD_NUMBER: _ClassVar[int]
-    UPSTREAM_CONTEXT_FIELD_NUMBER: _ClassVar[int]
-    DOWNSTREAM_CONTEXT_FIELD_NUMBER: _ClassVar[int]
-    upstream: str
-    downstream: str
-    policy: Dependency.Policy
-    all_contexts: bool
-    upstream_context: Dependency.Context
-    downstream_context: Dependency.Context
-    def __init__(self, upstream: _Optional[str] = ..., downstream: _Optional[str] = ..., policy: _Optional[_Union[Dependency.Policy, str]] = ..., all_contexts: _Optional[bool] = ..., upstream_context: _Optional[_Union[Dependency.Context, _Mapping]] = ..., downstream_context: _Optional[_Union[Dependency.Context, _Mapping]] = ...) -> None: ...
-
-class Event(_message.Message):
-    __slots__ = ("kind", "revision", "time", "table", "context", "session_id", "details", "actor", "status", "rollback_reason")
-    class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
-        __slots__ = ()
-        KIND_UNSPECIFIED: _ClassVar[Event.Kind]
-        KIND_QUEUED: _ClassVar[Event.Kind]
-        KIND_OPENED: _ClassVar[Event.Kind]
-        KIND_SEALED: _ClassVar[Event.Kind]
-        KIND_AUDITED: _ClassVar[Event.Kind]
-        KIND_PUBLISHED: _ClassVar[Event.Kind]
-        KIND_ROLLED_BACK: _ClassVar[Event.Kind]
-        KIND_RAISED: _ClassVar[Event.Kind]
-        KIND_WITHDRAWN: _ClassVar[Event.Kind]
-        KIND_STALE: _ClassVar[Event.Kind]
-        KIND_CONTRACT_CHANGED: _ClassVar[Event.Kind]
-        KIND_DEPENDENCY_CHANGED: _ClassVar[Event.Kind]
-        KIND_TABLE_CHANGED: _ClassVar[Event.Kind]
-    KIND_UNSPECIFIED: Event.Kind
-    KIND_QUEUED: Event.Kind
-    KIND_OPENED: Event.Kind
-    KIND_SEALED: Event.Kind
-    KIND_AUDITED: Event.Kind
-    KIND_PUBLISHED: Event.Kind
-    KIND_ROLLED_BACK: Event.Kind
-    KIND_RAISED: Event.Kind
-    KIND_WITHDRAWN: Event.Kind
-    KIND_STALE: Event.Kind
-    KIND_CONTRACT_CHANGED: Event.Kind
-    KIND_DEPENDENCY_CHANGED: Event.Kind
-    KIND_TABLE_CHANGED: Event.Kind
-    class ContextEntry(_message.Message):
-        __slots__ = ("key", "value")
-        KEY_FIELD_NUMBER: _ClassVar[int]
-        VALUE_FIELD_NUMBER: _ClassVar[int]
-        key: str
-        value: str
-        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
-    KIND_FIELD_NUMBER: _ClassVar[int]
-    REVISION_FIELD_NUMBER: _ClassVar[int]
-    TIME_FIELD_NUMBER: _ClassVar[int]
-    TABLE_FIELD_NUMBER: _ClassVar[int]
-    CONTEXT_FIELD_NUMBER: _ClassVar[int]
-    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
-    DETAILS_FIELD_NUMBER: _ClassVar[int]
-    ACTOR_FIELD_NUMBER: _ClassVar[int]
-    STATUS_FIELD_NUMBER: _ClassVar[int]
-    ROLLBACK_REASON_FIELD_NUMBER: _ClassVar[int]
-    kind: Event.Kind
-    revision: int
-    time: _timestamp_pb2.Timestamp
-    table: str
-    context: _containers.ScalarMap[str, str]
-    session_id: str
-    details: str
-    actor: str
-    status: Signal.Status
-    rollback_reason: Session.RollbackReason
-    def __init__(self, kind: _Optional[_Union[Event.Kind, str]] = ..., revision: _Optional[int] = ..., time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., session_id: _Optional[str] = ..., details: _Optional[str] = ..., actor: _Optional[str] = ..., status: _Optional[_Union[Signal.Status, str]] = ..., rollback_reason: _Optional[_Union[Session.RollbackReason, str]] = ...) -> None: ...
-
-class Cursor(_message.Message):
-    __slots__ = ("revision", "epoch")
-    REVISION_FIELD_NUMBER: _ClassVar[int]
-    EPOCH_FIELD_NUMBER: _ClassVar[int]
-    revision: int
-    epoch: str
-    def __init__(self, revision: _Optional[int] = ..., epoch: _Optional[str] = ...) -> None: ...
 
 class GetSignalRequest(_message.Message):
     __slots__ = ("table", "context", "requirement")

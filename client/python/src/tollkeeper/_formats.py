@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import IO, Any
 
-from tollkeeper import api
+from tollkeeper import _values, api
 from tollkeeper.errors import InvalidArgumentError
 
 
@@ -16,6 +16,18 @@ def format_by_name(name: str) -> "api.Format | None":
     if suffix in (".jsonl", ".ndjson", ".json"):
         return api.FORMAT_JSON_LINES
     return api.FORMAT_PARQUET if suffix == ".parquet" else None
+
+
+def from_word(word: str | None) -> api.Format:
+    """It is "jsonl" wherever people type it, although the API's own word will do."""
+    format: api.Format = _values.choice(
+        api.Format, "FORMAT_", "json_lines" if word == "jsonl" else word
+    )
+    return format
+
+
+def to_word(format: int) -> str:
+    return _values.word(api.Format, "FORMAT_", format).replace("json_lines", "jsonl")
 
 
 def parts_of(folder: Path) -> list[Path]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from tollkeeper import _formats, _values, api
+from tollkeeper import _formats, api
 from tollkeeper._transport.connection import Connection, new_request_id, only
 from tollkeeper.errors import InternalError, InvalidDataError
 
@@ -89,7 +89,7 @@ def source_of(data: Any, format: api.Format) -> Iterator[Source]:
 
 def _check_format(path: Path, format: api.Format) -> None:
     if (named := _formats.format_by_name(path.name)) not in (None, format):
-        has, wants = (_values.word(api.Format, "FORMAT_", each or 0) for each in (named, format))
+        has, wants = (_formats.to_word(each or 0) for each in (named, format))
         raise InvalidDataError(
             f"{path} is {has}, but the session stages {wants}", f'open it with format="{has}"'
         )

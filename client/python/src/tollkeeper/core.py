@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from tollkeeper import _local, _values, api
+from tollkeeper import _formats, _local, _values, api
 from tollkeeper._transport.connection import METHODS, Connection
 from tollkeeper._values import Context, Duration, Key
 from tollkeeper.backends.base import Backend
 from tollkeeper.checks.base import CheckReport
 from tollkeeper.errors import AuditFailedError, InvalidArgumentError
+from tollkeeper.history import Data
+from tollkeeper.history._project import Manifest
+from tollkeeper.history.calls import HistoryCalls
 from tollkeeper.options import Options
 from tollkeeper.parser import ParseResult
 from tollkeeper.session import TollkeeperSession, publishing
@@ -18,10 +21,16 @@ from tollkeeper.signals.store import Signals
 
 __all__ = ["AuditFailedError", "CheckReport", "Tollkeeper", "TollkeeperSession"]
 
-_STREAMING = ("WriteRequest", "AuditRequest", "ReadSealedRequest", "WatchRequest")
+_STREAMING = (
+    "WriteRequest",
+    "AuditRequest",
+    "ReadSealedRequest",
+    "ReadDataRequest",
+    "WatchRequest",
+)
 
 
-class Tollkeeper:
+class Tollkeeper(HistoryCalls):
     """A client of one daemon, or of several replicas. It connects on its first call, and is safe
     to share between threads and to use after a fork.
 
@@ -91,7 +100,7 @@ class Tollkeeper:
         execution_ctx: Context | None = None,
         *,
         backend: str | None = None,
-        format: Literal["csv", "parquet", "json_lines"] | None = None,
+        format: Literal["csv", "parquet", "jsonl"] | None = None,
         mode: Literal["replace", "append", "replace-context"] | None = None,
         run_key: str | None = None,
         lease: Duration | None = None,
@@ -112,7 +121,7 @@ class Tollkeeper:
             table=table,
             context=_values.context(execution_ctx),
             backend=backend or self.backend,
-            format=_values.choice(api.Format, "FORMAT_", format),
+            format=_formats.from_word(format),
             mode=_values.choice(api.WriteMode, "WRITE_MODE_", mode),
             run_key=run_key,
             lease=_values.duration(lease),
@@ -175,3 +184,14 @@ class Tollkeeper:
     def pages(self, request: Any) -> Iterator[Any]:
         """Gives every page of a listing call."""
         return self._connection.pages(request)
+
+
+def load(
+    table: str,
+    execution_ctx: Context | None = None,
+    *,
+    manifest: Manifest = None,
+    frozen: bool = False,
+) -> Data:
+    """`Tollkeeper.load`, on the daemon that the settings name."""
+    return Tollkeeper().load(table, execution_ctx, manifest=manifest, frozen=frozen)

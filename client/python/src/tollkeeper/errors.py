@@ -74,7 +74,7 @@ class UnsupportedError(InvalidArgumentError, reason="UNSUPPORTED"):
 
 
 class NotFoundError(TollkeeperError, reason="NOT_FOUND"):
-    """There is no such session, backend, engine, contract or dependency."""
+    """There is no such session, backend, engine, contract, dependency, version or pin."""
 
 
 class PreconditionError(TollkeeperError):
@@ -82,7 +82,7 @@ class PreconditionError(TollkeeperError):
 
 
 class WrongStateError(PreconditionError, RuntimeError, reason="WRONG_STATE"):
-    """The session's state does not allow this step."""
+    """The state of the session, the table or the lockfile does not allow this step."""
 
 
 class NothingWrittenError(PreconditionError, reason="NOTHING_WRITTEN"):
@@ -103,6 +103,14 @@ class WrongBackendError(PreconditionError, reason="WRONG_BACKEND"):
 
 class StorageNotSharedError(PreconditionError, reason="STORAGE_NOT_SHARED"):
     """This replica cannot see what another one staged."""
+
+
+class ArchiveReadOnlyError(PreconditionError, reason="ARCHIVE_READ_ONLY"):
+    """The archive may not be written to."""
+
+
+class ArchiveDamagedError(PreconditionError, reason="ARCHIVE_DAMAGED"):
+    """A copy in the archive is partial or corrupt, or a pin is broken."""
 
 
 class ConflictError(TollkeeperError, reason="CONFLICT"):
@@ -143,6 +151,10 @@ class BackendUnavailableError(UnavailableError, reason="BACKEND_UNAVAILABLE"):
 
 class EngineUnavailableError(UnavailableError, reason="ENGINE_UNAVAILABLE"):
     """The audit's engine cannot be reached. The session stays sealed."""
+
+
+class ArchiveUnavailableError(UnavailableError, reason="ARCHIVE_UNAVAILABLE"):
+    """The daemon cannot reach its archive."""
 
 
 class OutcomeUnknownError(UnavailableError, reason="OUTCOME_UNKNOWN"):

@@ -11,8 +11,21 @@ from typing import Any, Self
 from tollkeeper._values import seconds
 from tollkeeper.errors import InvalidArgumentError
 
-KEYS = ("server", "token_file", "tls", "ca_file", "cert_file", "key_file", "retry_for")
+KEYS = (
+    "server",
+    "token_file",
+    "tls",
+    "ca_file",
+    "cert_file",
+    "key_file",
+    "retry_for",
+    "data_cache",
+)
 _YES, _NO = {"true", "t", "yes", "y", "1"}, {"false", "f", "no", "n", "0"}
+
+
+def _home() -> Path:
+    return Path(os.environ.get("TOLLKEEPER_HOME") or os.path.expanduser("~/.tollkeeper"))
 
 
 @dataclass(frozen=True)
@@ -33,6 +46,8 @@ class Options:
     retry_for: float = 20
     # The same while no daemon has been reached, when a wrong address is the likelier cause.
     connect_for: float = 2
+    # Where fetched data is kept.
+    data_cache: Path = field(default_factory=lambda: _home() / "data-cache")
 
     @classmethod
     def load(
@@ -47,8 +62,7 @@ class Options:
         except InvalidArgumentError as error:
             warnings.warn(f"{error}; that file is left out", stacklevel=2)
 
-        home = os.environ.get("TOLLKEEPER_HOME") or os.path.expanduser("~/.tollkeeper")
-        user = Path(settings_file or Path(home, "settings.toml"))
+        user = Path(settings_file or _home() / "settings.toml")
         options = options._with_file(user, required=bool(settings_file))
 
         for key in KEYS:
@@ -100,5 +114,7 @@ class Options:
                 raise InvalidArgumentError(f"{origin} must be a duration, such as 30s") from None
         if not isinstance(value, str | os.PathLike):
             raise InvalidArgumentError(f"{origin} must be a path")
+        if key == "data_cache" and not value:
+            raise InvalidArgumentError(f"{origin} names no folder")
         changes: dict[str, Any] = {key: (folder / value).absolute() if value else None}
         return replace(self, **changes, token="" if key == "token_file" else self.token)

@@ -54,8 +54,8 @@ def _carrier() -> Channels | Relay:
 
 
 def new_request_id() -> str:
-    # With the time first, the store's index of ids grows at its end.
-    return f"{time.time_ns():016x}{secrets.token_hex(8)}"
+    # With the time first, in the C++ client's form, the store's index of ids grows at its end.
+    return f"{time.time_ns() // 10**6:012x}{secrets.token_hex(16)}"
 
 
 def with_request_id(request: Any) -> Any:
