@@ -1,17 +1,33 @@
 """The parts of the provider that need no scheduler."""
 
 import asyncio
+import importlib
 import json
 import runpy
 import time
+from importlib import metadata
+from types import SimpleNamespace
 
+import airflow_tollkeeper
 import pytest
-from airflow_tollkeeper import TollkeeperHook, TollkeeperSensor, TollkeeperSignalTrigger, triggers
-from airflow_tollkeeper._compat import AirflowNotFoundException, BaseHook
+import tollkeeper
+from airflow import DAG
+from airflow_tollkeeper import (
+    TollkeeperHook,
+    TollkeeperSensor,
+    TollkeeperSignalTrigger,
+    tollkeeper_sql_task_group,
+    triggers,
+)
+from airflow_tollkeeper._compat import AirflowFailException, AirflowNotFoundException, BaseHook
 from airflow_tollkeeper.dq import DqSqlCheck
-from airflow_tollkeeper.strategies import retarget
+from airflow_tollkeeper.strategies import SqlStrategy, retarget
+from support import manual
 from support.daemon import ROOT
-from tollkeeper import Signal
+from tollkeeper import RowCountCheck, Signal
+
+AIRFLOW_2 = metadata.version("apache-airflow").startswith("2.")
+BASH = "airflow.operators.bash" if AIRFLOW_2 else "airflow.providers.standard.operators.bash"
 
 
 @pytest.fixture
@@ -135,3 +151,56 @@ def test_a_restarted_trigger_reports_what_it_missed(connect, daemon, monkeypatch
     monkeypatch.setattr(triggers, "_SPACING", 0)
     signals = connect(host=daemon.address).get_conn().signals
     assert asyncio.run(asyncio.wait_for(main(), 60))
+
+
+def test_a_trigger_rule_lets_a_group_start_but_not_publish_without_its_wait():
+    arguments = {"group_id": "g", "sql": "SELECT 1", "conn_id": "dw", "table": "t"}
+    for rule in ({"trigger_rule": "all_done"}, {}):
+        with DAG(
+            "d", schedule=None, default_args={} if rule else {"trigger_rule": "all_done"}
+        ) as dag:
+            tollkeeper_sql_task_group(**arguments, **rule, checks=[RowCountCheck(min_rows=1)])
+        rules = {task.task_id: task.trigger_rule for task in dag.tasks}
+        assert rules == {"g.wait_for_sources": "all_done", "g.publish": "all_success"}
+
+
+def test_sql_that_may_write_unseen_tables_is_not_run(connect, start_daemon, postgres):
+    url = postgres.new_database()
+    postgres.sql(url, "CREATE TABLE t (id int)")
+    backend = f'connections.dw.url = "{url}"\n[backends.pg]\nkind = "postgres"\nconnection = "dw"'
+    client = connect(host=start_daemon(backend).address).get_conn()
+    with client.table("public.t", backend="pg") as session:
+        plain = SimpleNamespace(sql="INSERT INTO public.t VALUES (1)")
+        hiding = SimpleNamespace(sql=[plain.sql, "CALL refresh_all()"])
+        SqlStrategy().redirect(plain, session)
+        assert session.ref in plain.sql
+        with pytest.raises(AirflowFailException, match="may write unseen tables"):
+            SqlStrategy().redirect(hiding, session)
+
+
+def test_a_sensor_completes_the_names_in_its_sql(connect, daemon):
+    def result(**defaults):
+        sensor = TollkeeperSensor(task_id="s", sql="SELECT * FROM orders", **defaults)
+        return sensor._question().ask(time.time() + 0.1)["result"]
+
+    signals = connect(host=daemon.address).get_conn().signals
+    signals.write(Signal("shop.orders"))
+    assert (result(), result(default_schema="shop")) == ("waiting", "ready")
+    both = {"default_catalog": "lake", "default_schema": "shop"}
+    assert result(**both) == "waiting"
+    signals.write(Signal("lake.shop.orders"))
+    assert result(**both) == "ready"
+
+
+@pytest.mark.parametrize("block", manual.blocks("python", page="airflow"), ids=str)
+def test_the_manuals_examples_make_tasks(block):
+    names = {**vars(tollkeeper), "DAG": DAG, "ExportOperator": type("ExportOperator", (), {})}
+    names |= {name: getattr(airflow_tollkeeper, name) for name in airflow_tollkeeper._MODULES}
+    if "Asset" in block.text:
+        sdk = pytest.importorskip("airflow.sdk", reason="assets need Airflow 3")
+        names |= {"Asset": sdk.Asset, "AssetWatcher": sdk.AssetWatcher}
+    names["BashOperator"] = importlib.import_module(BASH).BashOperator
+    with DAG("d", schedule=None) as dag:
+        names["load"] = names["BashOperator"](task_id="first", bash_command="true")
+        exec(block.text, names)
+    assert len(dag.tasks) > 1 or "watcher" in names or "ToRef" in names
