@@ -32,6 +32,7 @@ ELSEWHERE = {
     ("operations", "pg_restore"): "test_operations.py",
     ("python", "pip install"): "make interop-python",
     ("python", "examples/go"): "make interop-go",
+    ("s3", "aws s3 cp"): "test_s3.py has these steps, on an S3 server",
 }
 # What a page takes for granted, beside the sample files.
 DAY = "--ctx ds=2026-01-15"
@@ -126,7 +127,7 @@ def test_shell_examples_run(daemon, page):
         require_programs(*(name for name in ("curl", "jq") if f"{name} " in block.text))
         lines = command_lines(block)
         programs = {re.sub(r"^\w+=\$\(", "", line).split()[0] for line, _ in lines}
-        assert programs <= PROGRAMS, f"{block}: list it in ELSEWHERE"
+        assert programs <= PROGRAMS and " -- " not in block.text, f"{block}: list it in ELSEWHERE"
         if block.language == "sh":
             bash(daemon, "\n".join(line for line, _ in lines))
             continue
