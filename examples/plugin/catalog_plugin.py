@@ -6,6 +6,7 @@ Run it with the stubs of proto/ on PYTHONPATH, as docs/backends.md shows:
 """
 
 import contextlib
+import json
 import os
 import shutil
 import sqlite3
@@ -23,10 +24,14 @@ from tollkeeper.v1 import plugin_service_pb2_grpc as service
 
 Code = grpc.StatusCode
 
-# One row for each session whose fate is settled. `file` is NULL if it can no longer land.
+# One row for each session whose fate is settled. `ref` is NULL if it can no longer land, and
+# `files` lists the whole table as its publish left it.
 SCHEMA = """CREATE TABLE IF NOT EXISTS versions (
     number INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT UNIQUE,
-    name TEXT COLLATE NOCASE, file TEXT, live INTEGER)"""
+    name TEXT COLLATE NOCASE, ref TEXT, files TEXT)"""
+
+# A revert's sealed ref is this and the earlier session's id. Any other is a file's path.
+AS_OF = "as-of:"
 
 
 class Catalog:
@@ -45,10 +50,20 @@ class Catalog:
             catalog.execute("BEGIN IMMEDIATE")
             yield catalog
 
-    def files(self, table: str) -> list[str]:
+    def files(self, table: str, session: str | None = None) -> list[str]:
+        """The table's files: as they are now, or as that session left them."""
         with self.transaction() as catalog:
-            query = "SELECT file FROM versions WHERE name = ? AND live ORDER BY number"
-            return [file for (file,) in catalog.execute(query, [table])]
+            query = """SELECT files FROM versions WHERE name = ? AND session = ifnull(?, session)
+                       ORDER BY number DESC"""
+            row = catalog.execute(query, [table, session]).fetchone()
+            return list(json.loads(row[0])) if row else []
+
+    def outcome(self, version: Any) -> list[str]:
+        """The table's files once a sealed version is published."""
+        if version.sealed_ref.startswith(AS_OF):
+            return self.files(version.table, version.sealed_ref.removeprefix(AS_OF))
+        kept = self.files(version.table) if version.mode == data.WRITE_MODE_APPEND else []
+        return [*kept, version.sealed_ref]
 
     @staticmethod
     def base(catalog: sqlite3.Connection, table: str) -> str:
@@ -56,14 +71,16 @@ class Catalog:
         return str(catalog.execute(query, [table]).fetchone()[0])
 
     def fence(self, session: str) -> str:
-        """Settles the session's fate, and returns the file that it published, if any."""
+        """Settles the session's fate, and returns the ref that it published, if any."""
         with self.transaction() as catalog:
             catalog.execute("INSERT OR IGNORE INTO versions (session) VALUES (?)", [session])
-            query = "SELECT file FROM versions WHERE session = ?"
+            query = "SELECT ref FROM versions WHERE session = ?"
             return catalog.execute(query, [session]).fetchone()[0] or ""
 
     def Describe(self, request: Any, call: Any) -> Any:
-        return api.PluginOffers(seal=True, locate=True, recover=True, list_staged=True, sample=True)
+        return api.PluginOffers(
+            seal=True, restore=True, locate=True, recover=True, list_staged=True, sample=True
+        )
 
     def Create(self, version: Any, call: Any) -> Any:
         if version.format != data.FORMAT_CSV or version.mode == data.WRITE_MODE_REPLACE_CONTEXT:
@@ -91,26 +108,36 @@ class Catalog:
         version.sealed_ref = str(sealed)
         return version
 
+    def Restore(self, request: Any, call: Any) -> Any:
+        version = request.version
+        version.sealed_ref = AS_OF + request.earlier.session_id
+        files = self.outcome(version)
+        if not files or not all(map(os.path.exists, files)):
+            call.abort(Code.NOT_FOUND, f"that version of {version.table} is gone")
+        return version
+
     def Locate(self, request: Any, call: Any) -> Any:
         if request.HasField("published"):
             if not (files := self.files(request.published.table)):
                 call.abort(Code.NOT_FOUND, f"{request.published.table} is not published")
             return api.PluginLocation(target={"files": files})
         version = request.version
-        location = api.PluginLocation(written={"files": [version.sealed_ref]})
+        files = self.outcome(version)
+        written = files if version.sealed_ref.startswith(AS_OF) else [version.sealed_ref]
+        location = api.PluginLocation(written={"files": written})
         if version.mode == data.WRITE_MODE_APPEND:
-            location.target.files.extend([*self.files(version.table), version.sealed_ref])
+            location.target.files.extend(files)
         return location
 
     def Publish(self, version: Any, call: Any) -> Any:
+        # If another publish gets in before the transaction, the base no longer matches.
+        files = json.dumps(self.outcome(version))
         with self.transaction() as catalog:
             query = "SELECT 1 FROM versions WHERE session = ?"
             settled = catalog.execute(query, [version.session_id]).fetchone()
             if not settled and self.base(catalog, version.table) == version.state:
-                if version.mode == data.WRITE_MODE_REPLACE:
-                    catalog.execute("UPDATE versions SET live = 0 WHERE name = ?", [version.table])
-                row = [version.session_id, version.table, version.sealed_ref]
-                catalog.execute("INSERT INTO versions VALUES (NULL, ?, ?, ?, 1)", row)
+                row = [version.session_id, version.table, version.sealed_ref, files]
+                catalog.execute("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?)", row)
         if not self.Recover(version, call).published_ref:
             call.abort(Code.ABORTED, f"{version.table} changed while this session was open")
         self.tidy(version.session_id)
@@ -153,9 +180,10 @@ class Catalog:
                     response.ids.extend(map(int, Path(file).read_text().split()[1:]))
             case "drop_table":
                 with self.transaction() as catalog:
-                    query = "DELETE FROM versions WHERE name = ? RETURNING file"
-                    for (file,) in catalog.execute(query, [request.drop_table]).fetchall():
-                        Path(file).unlink()
+                    query = "DELETE FROM versions WHERE name = ? RETURNING ref"
+                    for (ref,) in catalog.execute(query, [request.drop_table]).fetchall():
+                        if not ref.startswith(AS_OF):
+                            Path(ref).unlink()
         return response
 
 

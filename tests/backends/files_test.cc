@@ -21,8 +21,9 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using Files = std::map<std::string, std::string>;
 
-const std::vector<std::string> kAppendRules = {"an append keeps the old rows",
-                                               "a repeated append lands once"};
+const std::vector<std::string> kSkippedRules = {
+    "an append keeps the old rows", "a repeated append lands once",
+    "a revert restores the earlier rows", "a revert is recovered like any publish"};
 
 // Every file below `folder`, with its content.
 Files Tree(const fs::path& folder) {
@@ -104,20 +105,20 @@ class FilesTest : public ::testing::Test {
 };
 
 TEST_F(FilesTest, KeepsTheContractAndLeavesNothing) {
-  ExpectContractHolds(backend(), kAppendRules);
+  ExpectContractHolds(backend(), kSkippedRules);
   EXPECT_TRUE(fs::is_empty(published_));
   EXPECT_TRUE(fs::is_empty(staging_));
 }
 
 TEST_F(FilesTest, KeepsTheContractAcrossDevices) {
   PublishOnAnotherDevice();
-  ExpectContractHolds(backend(), kAppendRules);
+  ExpectContractHolds(backend(), kSkippedRules);
   EXPECT_TRUE(fs::is_empty(published_));
 }
 
 TEST_F(FilesTest, KeepsTheContractWithOneFolderForBoth) {
   Configure("staging = 'published/'\nlayout = 'flat'");
-  ExpectContractHolds(backend(), kAppendRules);
+  ExpectContractHolds(backend(), kSkippedRules);
 }
 
 TEST_F(FilesTest, ContextsAreEscapedPartitionsThatNeverCollide) {

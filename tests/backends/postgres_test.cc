@@ -143,7 +143,9 @@ class PostgresTest : public ::testing::Test {
 TEST_F(PostgresTest, KeepsTheContractAndLeavesNothing) {
   ASSERT_OK(Run("postgres", "GRANT CREATE ON SCHEMA public TO gate"));
   ASSERT_OK(Configure(""));
-  ExpectContractHolds(backend(), {"an upload is verified and published"});
+  ExpectContractHolds(backend(),
+                      {"an upload is verified and published", "a revert restores the earlier rows",
+                       "a revert is recovered like any publish"});
   EXPECT_EQ(Ids("(SELECT tablename AS id FROM pg_tables WHERE tableowner = 'gate') t"), "versions");
   ASSERT_OK(backend().Sweep(absl::InfiniteFuture(), [](auto) { return false; }));
   EXPECT_EQ(Ids("(SELECT count(*) AS id FROM tollkeeper.versions) t"), "0");

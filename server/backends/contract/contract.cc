@@ -179,6 +179,59 @@ absl::Status SurvivesRaces(Trial& trial, Table table) {
   return absl::OkStatus();
 }
 
+// What production holds once `version`, which wrote `written`, was published over `before`.
+Ids RowsAfter(const Version& version, Ids before, int64_t written) {
+  if (version.mode() != v1::WRITE_MODE_APPEND) before.clear();
+  before.push_back(written);
+  return before;
+}
+
+absl::Status Reverts(Trial& trial, Table table) {
+  ABSL_ASSIGN_OR_RETURN(const Version* first, trial.Published(table, {1}));
+  ABSL_ASSIGN_OR_RETURN(const Version* second, trial.Published(table, {2}));
+  const Ids latest = RowsAfter(*second, {1}, 2);
+  ABSL_ASSIGN_OR_RETURN(Version * back, trial.Restored(*first));
+  ABSL_RETURN_IF_ERROR(trial.backend().Prepare(*back));
+  ABSL_RETURN_IF_ERROR(trial.ExpectRows(table, latest, "before a revert was published"));
+  ABSL_RETURN_IF_ERROR(trial.Publish(*back));
+  ABSL_RETURN_IF_ERROR(trial.ExpectRows(table, {1}, "after a revert"));
+
+  ABSL_ASSIGN_OR_RETURN(Version * forth, trial.Restored(*second));
+  ABSL_RETURN_IF_ERROR(trial.backend().Prepare(*forth));
+  ABSL_RETURN_IF_ERROR(trial.Publish(*forth));
+  ABSL_RETURN_IF_ERROR(trial.ExpectRows(table, latest, "after a revert was undone"));
+
+  ABSL_ASSIGN_OR_RETURN(Version * late, trial.Restored(*first));
+  ABSL_RETURN_IF_ERROR(trial.Load(table, {3}));
+  const absl::Status conflict = ExpectConflict(trial, {late, 1});
+  if (ReasonOf(conflict) == v1::UNSUPPORTED) return absl::OkStatus();
+  ABSL_RETURN_IF_ERROR(conflict);
+  return trial.ExpectRows(table, RowsAfter(*second, latest, 3), "after a revert's conflict");
+}
+
+absl::Status RecoversReverts(Trial& trial, Table table) {
+  ABSL_ASSIGN_OR_RETURN(const Version* first, trial.Published(table, {1}));
+  ABSL_ASSIGN_OR_RETURN(const Version* second, trial.Published(table, {2}));
+  ABSL_ASSIGN_OR_RETURN(Version * paused, trial.Restored(*first));
+  ABSL_RETURN_IF_ERROR(trial.backend().Prepare(*paused));
+  ABSL_ASSIGN_OR_RETURN(const bool finished, trial.Recover(*paused));
+  trial.Publish(*paused).IgnoreError();
+  ABSL_RETURN_IF_ERROR(trial.ExpectRows(table, finished ? Ids{1} : RowsAfter(*second, {1}, 2),
+                                        "after a revert's recovery"));
+
+  // Neither a publish that is undone nor a revert that is built on ceases to have landed.
+  ABSL_ASSIGN_OR_RETURN(Version * back, trial.Restored(*first));
+  ABSL_RETURN_IF_ERROR(trial.backend().Prepare(*back));
+  ABSL_RETURN_IF_ERROR(trial.Publish(*back));
+  ABSL_RETURN_IF_ERROR(trial.Load(table, {3}));
+  for (const Version* version : {second, static_cast<const Version*>(back)}) {
+    ABSL_ASSIGN_OR_RETURN(const bool landed, trial.Recover(*version));
+    ABSL_RETURN_IF_ERROR(Expect(landed, "recovery says that a finished publish did not land"));
+    ABSL_RETURN_IF_ERROR(trial.Publish(*version));
+  }
+  return trial.ExpectRows(table, RowsAfter(*second, {1}, 3), "after repeating earlier publishes");
+}
+
 // Sealed versions that hold 1 for `table`, and 2 for another table.
 absl::StatusOr<std::array<Version, 2>> StageGroup(Trial& trial, Table table) {
   ABSL_ASSIGN_OR_RETURN(const std::string other, trial.NewTable());
@@ -242,7 +295,17 @@ absl::Status SweepsOrphans(Trial& trial, Table table) {
 }
 
 // What a backend must claim for a rule to bind it.
-enum class Claim { kNothing, kStages, kSeals, kUploads, kRecovers, kFences, kGroups };
+enum class Claim {
+  kNothing,
+  kStages,
+  kSeals,
+  kUploads,
+  kRecovers,
+  kFences,
+  kReverts,
+  kRecoversReverts,
+  kGroups
+};
 
 bool Claims(const v1::Backend& backend, Claim claim) {
   const bool stages = backend.isolation() != v1::Backend::ISOLATION_NONE;
@@ -259,6 +322,10 @@ bool Claims(const v1::Backend& backend, Claim claim) {
       return backend.recovers();
     case Claim::kFences:
       return backend.recovers() && stages;
+    case Claim::kReverts:
+      return backend.reverts();
+    case Claim::kRecoversReverts:
+      return backend.reverts() && backend.recovers();
     case Claim::kGroups:
       return backend.publishes_groups() && stages;
   }
@@ -285,6 +352,8 @@ constexpr Rule kRules[] = {
     {"a repeated append lands once", Claim::kRecovers, AppendLandsOnce},
     {"recovery fences what has not landed", Claim::kFences, Fences},
     {"recovery and a racing publish agree", Claim::kFences, SurvivesRaces},
+    {"a revert restores the earlier rows", Claim::kReverts, Reverts},
+    {"a revert is recovered like any publish", Claim::kRecoversReverts, RecoversReverts},
     {"a group publishes together", Claim::kGroups, PublishesGroups},
     {"one conflict stops a whole group", Claim::kGroups, GroupsConflictWhole},
     {"a group recovers whole", Claim::kGroups, GroupsRecoverWhole},

@@ -59,9 +59,26 @@ absl::StatusOr<bool> Trial::Recover(Version version) { return backend_.Recover({
 
 absl::Status Trial::Load(const std::string& table, const Ids& ids, v1::WriteMode mode) {
   ABSL_ASSIGN_OR_RETURN(Version * version, Ready(table, ids, mode));
-  ABSL_RETURN_IF_ERROR(backend_.Publish({version, 1}));
-  ABSL_RETURN_IF_ERROR(Expect(!version->published_ref().empty(), "a publish set no published_ref"));
-  return backend_.Discard(*version);
+  return Finish(*version);
+}
+
+absl::StatusOr<Version*> Trial::Published(const std::string& table, const Ids& ids) {
+  ABSL_ASSIGN_OR_RETURN(Version * version, Ready(table, ids));
+  ABSL_RETURN_IF_ERROR(Finish(*version));
+  return version;
+}
+
+absl::StatusOr<Version*> Trial::Restored(const Version& earlier) {
+  ABSL_ASSIGN_OR_RETURN(Version * version, Open(earlier.table(), earlier.mode()));
+  ABSL_RETURN_IF_ERROR(backend_.Restore(*version, earlier));
+  ABSL_RETURN_IF_ERROR(Expect(!version->sealed_ref().empty(), "a restore set no sealed_ref"));
+  return version;
+}
+
+absl::Status Trial::Finish(Version& version) {
+  ABSL_RETURN_IF_ERROR(backend_.Publish({&version, 1}));
+  ABSL_RETURN_IF_ERROR(Expect(!version.published_ref().empty(), "a publish set no published_ref"));
+  return backend_.Discard(version);
 }
 
 absl::Status Trial::ExpectRows(const std::string& table, const Ids& ids, std::string_view when) {

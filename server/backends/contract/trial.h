@@ -45,6 +45,12 @@ class Trial {
   absl::Status Load(const std::string& table, const Ids& ids,
                     v1::WriteMode mode = v1::WRITE_MODE_UNSPECIFIED);
 
+  // As Load(), in the default mode, and gives the version as a revert will be told of it.
+  absl::StatusOr<Version*> Published(const std::string& table, const Ids& ids);
+
+  // Opens a version, and restores `earlier` in it.
+  absl::StatusOr<Version*> Restored(const Version& earlier);
+
   // Fails unless a reader finds `ids`. `when` reads like "after a rollback".
   absl::Status ExpectRows(const std::string& table, const Ids& ids, std::string_view when);
 
@@ -52,6 +58,8 @@ class Trial {
   absl::Status CleanUp();
 
  private:
+  absl::Status Finish(Version& version);
+
   Backend& backend_;
   Sampler& sampler_;
   std::vector<std::string> tables_;

@@ -14,7 +14,7 @@ tollkeeper_library(tollkeeper_backend_iceberg
     catalog/sql_catalog.cc
     scan/filter.cc scan/planner.cc scan/projection.cc scan/select_embedded.cc scan/select_remote.cc
     scan/snapshot_source.cc scan/sql.cc
-    backend.cc branch.cc options.cc publish.cc staging.cc sweeper.cc
+    backend.cc branch.cc options.cc publish.cc staging.cc sweeper.cc travel.cc
   PUBLIC tollkeeper_backends tollkeeper_http tollkeeper_objects nlohmann_json::nlohmann_json
   PRIVATE PostgreSQL::PostgreSQL SQLite3::SQLite3 Snappy::snappy ZLIB::ZLIB zstd::libzstd_shared)
 tollkeeper_backend_kind(tollkeeper_backend_iceberg)

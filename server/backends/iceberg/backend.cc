@@ -9,6 +9,7 @@
 #include "server/backends/iceberg/publish.h"
 #include "server/backends/iceberg/staging.h"
 #include "server/backends/iceberg/sweeper.h"
+#include "server/backends/iceberg/travel.h"
 #include "server/backends/registry.h"
 #include "server/core/error.h"
 
@@ -24,6 +25,7 @@ class IcebergBackend : public Backend {
     description.set_isolation(v1::Backend::ISOLATION_SEALED);
     description.set_publishes_groups(catalog_.MayCommitGroups());
     description.set_recovers(true);
+    description.set_reverts(true);
     return description;
   }
 
@@ -66,19 +68,41 @@ class IcebergBackend : public Backend {
                                               " was dropped or replaced during the session"));
     }
     ABSL_ASSIGN_OR_RETURN(Schema schema, table->FindSchema(staging.schema_id.value_or(0)));
+    const std::optional<int64_t> base = staging.restores ? std::nullopt : staging.base;
     return MakeSnapshotSource(
         storage_, options_.engine,
-        {*std::move(table), std::move(schema), *staging.sealed, staging.base, version.context()});
+        {*std::move(table), std::move(schema), *staging.sealed, base, version.context()});
   }
 
   absl::StatusOr<std::unique_ptr<Source>> LocatePublished(std::string_view name,
                                                           const Context& context) override {
     ABSL_ASSIGN_OR_RETURN(Table table, Find(name));
-    const std::optional<int64_t> main = table.Head(kMain);
-    if (!main) return Error(v1::NOT_FOUND, absl::StrCat(name, " has not been loaded yet"));
+    ABSL_ASSIGN_OR_RETURN(const int64_t main, FindLabelled(table, ""));
     ABSL_ASSIGN_OR_RETURN(Schema schema, table.FindSchema(table.schema_id));
     return MakeSnapshotSource(storage_, options_.engine,
-                              {std::move(table), std::move(schema), *main, std::nullopt, context});
+                              {std::move(table), std::move(schema), main, std::nullopt, context});
+  }
+
+  absl::Status Restore(Version& version, const Version& earlier) override {
+    return RestoreSnapshot(catalog_, version, earlier);
+  }
+
+  absl::StatusOr<std::string> FindVersion(std::string_view name, std::string_view label) override {
+    ABSL_ASSIGN_OR_RETURN(const Table table, Find(name));
+    ABSL_ASSIGN_OR_RETURN(const int64_t snapshot, FindLabelled(table, label));
+    return absl::StrCat(snapshot);
+  }
+
+  absl::Status SetTag(std::string_view name, std::string_view tag,
+                      std::string_view label) override {
+    if (!tag.starts_with(kPinTagPrefix)) {
+      return Error(v1::INVALID_ARGUMENT, absl::StrCat(Quoted(tag), " is not a pin's tag"));
+    }
+    const absl::StatusOr<Table> table = Find(name);
+    // The tag went with its table.
+    if (label.empty() && ReasonOf(table.status()) == v1::NOT_FOUND) return absl::OkStatus();
+    ABSL_RETURN_IF_ERROR(table.status());
+    return SetPinTag(catalog_, table->name, std::string(tag), label);
   }
 
   absl::Status Prepare(Version& version) override { return TagAttempt(catalog_, version); }

@@ -5,6 +5,8 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "server/backends/iceberg/staging.h"
 #include "server/base/crypto.h"
 #include "server/base/failpoint.h"
@@ -13,8 +15,18 @@
 namespace tollkeeper::backends::iceberg {
 namespace {
 
-// Set by the publishing commit, which can thus be recognised even after its snapshot has expired.
+// Set by the publishing commit, which can thus be recognised even after its snapshot has expired,
+// or a revert has taken it out of main's history.
 constexpr char kLastSession[] = "tollkeeper.last-published-session";
+constexpr char kEarlierSessions[] = "tollkeeper.earlier-published-sessions";
+constexpr size_t kEarlierSessionsKept = 10;
+
+// Newest first.
+std::vector<std::string> RecentSessions(const Table& table) {
+  return absl::StrSplit(
+      absl::StrCat(table.Property(kLastSession), ",", table.Property(kEarlierSessions)), ',',
+      absl::SkipEmpty());
+}
 
 // A version, and its table as it is now.
 struct Candidate {
@@ -25,14 +37,17 @@ struct Candidate {
     return candidate;
   }
 
-  bool committed_last() const { return table && table->Property(kLastSession) == session_id; }
+  bool committed() const {
+    return table && std::ranges::contains(RecentSessions(*table), session_id);
+  }
 
   bool landed() const {
-    if (!table) return false;
-    return committed_last() ||
-           std::ranges::any_of(table->History(table->Head(kMain)), [&](const Snapshot* snapshot) {
-             return snapshot->id == staging.sealed || snapshot->parent == staging.sealed;
-           });
+    if (committed()) return true;
+    // A revert's snapshot may have been in main's history all along.
+    if (!table || staging.restores) return false;
+    return std::ranges::any_of(table->History(table->Head(kMain)), [&](const Snapshot* snapshot) {
+      return snapshot->id == staging.sealed || snapshot->parent == staging.sealed;
+    });
   }
 
   // CONFLICT unless main can still move to the sealed snapshot, with the meaning that it had.
@@ -58,6 +73,9 @@ struct Candidate {
     Change change{.table = *table, .kept_refs = {kMain}, .keeps_schema = true};
     change.set_branches[kMain] = *staging.sealed;
     change.properties[kLastSession] = session_id;
+    std::vector<std::string> earlier = RecentSessions(*table);
+    earlier.resize(std::min(earlier.size(), kEarlierSessionsKept));
+    if (!earlier.empty()) change.properties[kEarlierSessions] = absl::StrJoin(earlier, ",");
     for (const auto& [ref, snapshot] : table->refs) {
       if (SessionOf(ref) == session_id) change.removed_refs.push_back(ref);
     }
@@ -90,7 +108,7 @@ absl::StatusOr<std::vector<Change>> DecidePublish(std::span<const Candidate> can
     if (candidate.landed()) continue;
     if (absl::Status status = candidate.CheckBase(); !status.ok()) {
       // CONFLICT would promise that none of the group has landed.
-      if (std::ranges::none_of(candidates, &Candidate::committed_last)) return status;
+      if (std::ranges::none_of(candidates, &Candidate::committed)) return status;
       return Error(v1::OUTCOME_UNKNOWN, status.message());
     }
     if (candidate.table->Head(staging.tag) != staging.sealed) {
@@ -172,7 +190,7 @@ absl::StatusOr<bool> FenceAndLook(Catalog& catalog, std::span<Version> versions)
   ABSL_RETURN_IF_ERROR(CommitDecided(catalog, [&]() -> absl::StatusOr<std::vector<Change>> {
     ABSL_ASSIGN_OR_RETURN(const std::vector<Candidate> candidates, LoadAll(catalog, versions));
     landed = std::ranges::all_of(candidates, &Candidate::landed) ||
-             std::ranges::any_of(candidates, &Candidate::committed_last);
+             std::ranges::any_of(candidates, &Candidate::committed);
     if (!landed) return std::vector<Change>();
     return DecideRemainder(candidates);
   }));

@@ -1,4 +1,4 @@
-// Fast-forwards main to sealed snapshots, at most once.
+// Moves main to sealed snapshots, at most once: forward, or for a revert to one that it had before.
 //
 // Each attempt tags its snapshot, and its commit asserts that tag. Recovery drops the tag before it
 // looks, so a daemon that was only paused can no longer land. The branch could not serve as this

@@ -49,6 +49,7 @@ Staging Staging::Of(const Version& version) {
           .start = number("start"),
           .schema_id = number("schema"),
           .sealed = number("sealed"),
+          .restores = !text("restores").empty(),
           .tag = text("tag")};
 }
 
@@ -61,6 +62,7 @@ void Staging::SaveTo(Version& version) const {
   state["start"] = text(start);
   state["schema"] = text(schema_id);
   state["sealed"] = text(sealed);
+  state["restores"] = restores ? "yes" : "";
   state["tag"] = tag;
 }
 

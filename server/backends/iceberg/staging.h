@@ -37,6 +37,8 @@ struct Staging {
   // As of opening, and then as of the seal.
   std::optional<int64_t> schema_id;
   std::optional<int64_t> sealed;
+  // A revert: `sealed` is a snapshot that main has had before.
+  bool restores = false;
   // The latest attempt's tag.
   std::string tag;
 };

@@ -24,6 +24,8 @@ constexpr std::string_view kStateKey = "plugin";
 constexpr std::string_view kSealsKey = "seals";
 constexpr std::string_view kLocatesKey = "locates";
 constexpr std::string_view kRecoversKey = "recovers";
+// Restore() made the version.
+constexpr std::string_view kRestoredKey = "restored";
 
 constexpr size_t kRefBytes = 4 << 10;
 constexpr size_t kStateBytes = 64 << 10;
@@ -122,6 +124,7 @@ class PluginBackend : public Backend {
     backend.set_isolation(offers_.seal() ? v1::Backend::ISOLATION_SEALED
                                          : v1::Backend::ISOLATION_STAGED);
     backend.set_recovers(offers_.recover());
+    backend.set_reverts(offers_.restore());
     return backend;
   }
 
@@ -165,6 +168,22 @@ class PluginBackend : public Backend {
     return Adopt("sealed_ref", answer.sealed_ref(), answer, *version.mutable_sealed_ref(), version);
   }
 
+  absl::Status Restore(Version& version, const Version& earlier) override {
+    ABSL_ASSIGN_OR_RETURN(const v1::PluginOffers offers, Offers());
+    if (!offers.restore()) return Backend::Restore(version, earlier);
+    if (!earlier.state().contains(kStateKey)) {
+      return Error(v1::NOT_FOUND, "that version was published by another backend");
+    }
+    v1::PluginRestoreRequest request;
+    *request.mutable_version() = ForPlugin(version);
+    *request.mutable_earlier() = ForPlugin(earlier);
+    v1::PluginVersion answer;
+    ABSL_RETURN_IF_ERROR(
+        Call(*channel_, "Restore", request, answer, {{Code::kNotFound, v1::NOT_FOUND}}));
+    (*version.mutable_state())[kRestoredKey] = "";
+    return Adopt("sealed_ref", answer.sealed_ref(), answer, *version.mutable_sealed_ref(), version);
+  }
+
   absl::StatusOr<std::unique_ptr<Source>> Locate(const Version& version) override {
     ABSL_RETURN_IF_ERROR(CheckHasContext(version, mode_));
     v1::PluginLocateRequest request;
@@ -172,6 +191,11 @@ class PluginBackend : public Backend {
     v1::PluginLocation location;
     if (version.state().contains(kLocatesKey)) {
       ABSL_RETURN_IF_ERROR(Call(*channel_, "Locate", request, location));
+    }
+    // A revert appends nothing: it writes the whole table.
+    if (version.state().contains(kRestoredKey) && location.has_target() &&
+        request.version().mode() == v1::WRITE_MODE_APPEND) {
+      *location.mutable_written() = location.target();
     }
     return SourceOf(location, request.version(), bounds_);
   }
@@ -206,8 +230,7 @@ class PluginBackend : public Backend {
     ABSL_RETURN_IF_ERROR(WithReason(channel_->Call("Publish", ForPlugin(version), answer),
                                     {{Code::kAborted, v1::CONFLICT}}));
     ABSL_RETURN_IF_ERROR(Failpoint("plugin.after_publish"));
-    NotePublished(answer.published_ref().empty() ? version.table() : answer.published_ref(),
-                  version);
+    NotePublished(answer, version);
     return absl::OkStatus();
   }
 
@@ -223,7 +246,7 @@ class PluginBackend : public Backend {
     v1::PluginVersion answer;
     ABSL_RETURN_IF_ERROR(Call(*channel_, "Recover", ForPlugin(version), answer));
     if (answer.published_ref().empty()) return false;
-    NotePublished(answer.published_ref(), version);
+    NotePublished(answer, version);
     return true;
   }
 
@@ -280,8 +303,13 @@ class PluginBackend : public Backend {
   }
 
   // It has landed, so no flaw in the answer may fail the call.
-  static void NotePublished(std::string_view ref, Version& version) {
-    version.set_published_ref(Shortened(ref, kRefBytes));
+  static void NotePublished(const v1::PluginVersion& answer, Version& version) {
+    version.set_published_ref(Shortened(
+        answer.published_ref().empty() ? version.table() : answer.published_ref(), kRefBytes));
+    // For Restore().
+    if (!answer.state().empty() && answer.state().size() <= kStateBytes) {
+      (*version.mutable_state())[kStateKey] = answer.state();
+    }
   }
 
   absl::Status RollBack(const v1::PluginVersion& version) {

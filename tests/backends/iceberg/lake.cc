@@ -132,6 +132,7 @@ class Sampled : public Backend {
   absl::StatusOr<Target> TargetOf(const Version& v) const override { return inner_.TargetOf(v); }
   absl::Status Create(Version& v) override { return inner_.Create(v); }
   absl::Status Seal(Version& v, const Expected& e) override { return inner_.Seal(v, e); }
+  absl::Status Restore(Version& v, const Version& e) override { return inner_.Restore(v, e); }
   absl::Status Prepare(Version& v) override { return inner_.Prepare(v); }
   absl::Status Publish(std::span<Version> v) override { return inner_.Publish(v); }
   absl::StatusOr<bool> Recover(std::span<Version> v) override { return inner_.Recover(v); }

@@ -1,6 +1,7 @@
 #include "server/backends/iceberg/catalog/change.h"
 
 #include <algorithm>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/numbers.h"
@@ -54,7 +55,11 @@ std::map<std::string, json> RefsOf(const Change& change) {
     ref["type"] = type;
   };
   for (const auto& [name, snapshot] : change.set_branches) set(name, snapshot, "branch");
-  for (const auto& [name, snapshot] : change.set_tags) set(name, snapshot, "tag");
+  for (const auto& [name, snapshot] : change.set_tags) {
+    set(name, snapshot, "tag");
+    if (change.tags_never_expire)
+      refs[name]["max-ref-age-ms"] = std::numeric_limits<int64_t>::max();
+  }
   return refs;
 }
 

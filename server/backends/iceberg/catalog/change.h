@@ -31,6 +31,8 @@ struct Change {
   // A ref that exists keeps its retention settings.
   std::map<std::string, int64_t> set_branches;
   std::map<std::string, int64_t> set_tags;
+  // Whatever the table's `history.expire.max-ref-age-ms`.
+  bool tags_never_expire = false;
   std::vector<std::string> removed_refs;
   std::map<std::string, std::string> properties;
 };
