@@ -14,7 +14,7 @@ tollkeeper_library(tollkeeper_audit
     values.cc verdict.cc
     csv/block.cc csv/layout.cc csv/profile.cc csv/reader.cc csv/reading.cc csv/record.cc
     csv/scanner.cc csv/separators.cc csv/table.cc
-    duckdb/database.cc duckdb/export.cc duckdb/syntax_tree.cc
+    duckdb/database.cc duckdb/export.cc duckdb/instances.cc duckdb/syntax_tree.cc
     files/compression.cc files/encoding.cc files/file.cc files/json_lines.cc files/parquet.cc
     files/path_list.cc
   PUBLIC tollkeeper_base tollkeeper_settings

@@ -11,6 +11,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/time/clock.h"
 #include "server/audit/caller_sql.h"
+#include "server/audit/duckdb/instances.h"
 #include "server/audit/scope.h"
 #include "server/audit/sql_table.h"
 #include "server/audit/verdict.h"
@@ -124,6 +125,7 @@ class LocalAuditor : public Auditor {
     return InWorkspace(control, true, [&](Workspace workspace) -> absl::Status {
       workspace.resources.threads = 1;
       workspace.resources.exporting = true;
+      workspace.instances = nullptr;
       ABSL_ASSIGN_OR_RETURN(const auto connection, engine->Connect(workspace));
       ABSL_ASSIGN_OR_RETURN(const std::string select, VettedSelect(*connection, rows));
       const std::filesystem::path written = workspace.scratch / "export.parquet";
@@ -156,7 +158,7 @@ class LocalAuditor : public Auditor {
       return ErrnoError(errno, "cannot create a folder in " + scratch_.native());
     }
     const absl::Cleanup remove = [&] { std::filesystem::remove_all(folder, ignored); };
-    return work({resources_, control, folder, samples});
+    return work({resources_, control, folder, samples, &instances_});
   }
 
   absl::Status Audit(const Job& job, const Workspace& workspace, v1::Report& report) const {
@@ -198,6 +200,7 @@ class LocalAuditor : public Auditor {
   const Resources resources_;
   const std::filesystem::path scratch_;
   const EngineMap engines_;
+  mutable InstancePool instances_{resources_, scratch_};
 };
 
 }  // namespace

@@ -8,6 +8,8 @@
 
 namespace tollkeeper::audit {
 
+class InstancePool;
+
 // From [audit] in the settings.
 struct Resources {
   size_t threads = 1;
@@ -28,6 +30,8 @@ struct Workspace {
   std::filesystem::path scratch;
   // Whether results and messages may show the table's values.
   bool samples = true;
+  // Its instances have these resources. Without it, each DuckDB is started when it is needed.
+  InstancePool* instances = nullptr;
 };
 
 }  // namespace tollkeeper::audit

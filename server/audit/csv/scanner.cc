@@ -17,6 +17,7 @@ constexpr size_t kTypicalRowBytes = 100;
 struct Function {
   ScanState& state;
   bool partial;
+  std::weak_ptr<void> lifetime;
 
   size_t blocks() const { return partial ? state.chosen.size() : state.reader->blocks(); }
 };
@@ -61,6 +62,7 @@ duckdb_logical_type TypeOf(const Reading& reading) {
 
 void Bind(duckdb_bind_info info) {
   const auto& function = *static_cast<Function*>(duckdb_bind_get_extra_info(info));
+  if (function.lifetime.expired()) return duckdb_bind_set_error(info, "its audit ended");
   const ScanState& state = function.state;
   duckdb_bind_add_result_column(info, PositionName().c_str(),
                                 OwnedType(duckdb_create_logical_type(DUCKDB_TYPE_BIGINT)).handle);
@@ -146,8 +148,8 @@ absl::StatusOr<std::string> AddScanner(DuckDb& database, ScanState& state, bool 
   const Owned<duckdb_table_function, duckdb_destroy_table_function> owned(
       duckdb_create_table_function());
   duckdb_table_function_set_name(owned.handle, name.c_str());
-  duckdb_table_function_set_extra_info(owned.handle, new Function{state, partial},
-                                       &Delete<Function>);
+  duckdb_table_function_set_extra_info(
+      owned.handle, new Function{state, partial, database.lifetime()}, &Delete<Function>);
   duckdb_table_function_set_bind(owned.handle, &Bind);
   duckdb_table_function_set_init(owned.handle, &StartScan);
   duckdb_table_function_set_local_init(owned.handle, &StartCursor);

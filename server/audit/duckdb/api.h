@@ -150,6 +150,7 @@ void duckdb_scalar_function_set_function(duckdb_scalar_function function,
 duckdb_state duckdb_register_scalar_function(duckdb_connection connection,
                                              duckdb_scalar_function function);
 void* duckdb_scalar_function_get_extra_info(duckdb_function_info info);
+void duckdb_scalar_function_set_error(duckdb_function_info info, const char* error);
 
 duckdb_table_function duckdb_create_table_function();
 void duckdb_destroy_table_function(duckdb_table_function* function);
@@ -168,6 +169,7 @@ duckdb_state duckdb_register_table_function(duckdb_connection connection,
 void* duckdb_bind_get_extra_info(duckdb_bind_info info);
 void duckdb_bind_add_result_column(duckdb_bind_info info, const char* name,
                                    duckdb_logical_type type);
+void duckdb_bind_set_error(duckdb_bind_info info, const char* error);
 void duckdb_bind_set_cardinality(duckdb_bind_info info, idx_t rows, bool exact);
 void* duckdb_init_get_extra_info(duckdb_init_info info);
 idx_t duckdb_init_get_column_count(duckdb_init_info info);

@@ -84,13 +84,20 @@ void AddRows(duckdb_data_chunk chunk, std::vector<TextRow>& rows) {
   }
 }
 
+struct AddedFunction {
+  DuckDb::HashFunction call;
+  std::weak_ptr<void> lifetime;
+};
+
 void CallHashFunction(duckdb_function_info info, duckdb_data_chunk input, duckdb_vector output) {
+  const auto& function = *static_cast<AddedFunction*>(duckdb_scalar_function_get_extra_info(info));
+  if (function.lifetime.expired()) return duckdb_scalar_function_set_error(info, "its audit ended");
   const auto data = [&](idx_t i) {
     return duckdb_vector_get_data(duckdb_data_chunk_get_vector(input, i));
   };
-  (*static_cast<DuckDb::HashFunction*>(duckdb_scalar_function_get_extra_info(info)))(
-      {static_cast<const uint64_t*>(data(0)), duckdb_data_chunk_get_size(input)},
-      static_cast<const int64_t*>(data(1)), static_cast<bool*>(duckdb_vector_get_data(output)));
+  function.call({static_cast<const uint64_t*>(data(0)), duckdb_data_chunk_get_size(input)},
+                static_cast<const int64_t*>(data(1)),
+                static_cast<bool*>(duckdb_vector_get_data(output)));
 }
 
 }  // namespace
@@ -108,46 +115,50 @@ absl::StatusOr<std::unique_ptr<DuckDb>> DuckDb::Open(
     const std::filesystem::path& database) {
   std::unique_ptr<DuckDb> self(new DuckDb(workspace));
   self->files_ = files;
-  // The rest of the limit is for the hashes of keys, and for what DuckDB does not count.
-  const size_t memory = workspace.resources.memory_bytes / 10 * 6;
-  const std::pair<const char*, std::string> options[] = {
-      {"threads", absl::StrCat(workspace.resources.threads)},
-      {"memory_limit", absl::StrCat(memory, "B")},
-      {"temp_directory", workspace.scratch / "spill"},
-      {"access_mode", database.empty() ? "READ_WRITE" : "READ_ONLY"},
-      {"preserve_insertion_order", workspace.resources.exporting ? "false" : "true"},
-      {"autoinstall_known_extensions", "false"},
-      {"autoload_known_extensions", "false"},
-      {"allow_persistent_secrets", "false"},
-      // It would keep a second copy of what the page cache has.
-      {"enable_external_file_cache", "false"}};
-  Owned<duckdb_config, duckdb_destroy_config> config;
-  duckdb_create_config(&config.handle);
-  for (const auto& [name, value] : options) {
-    if (duckdb_set_config(config.handle, name, value.c_str()) != 0) {
-      return Error(v1::INTERNAL, absl::StrCat("DuckDB refuses its setting ", name));
-    }
+  self->pool_ = database.empty() ? workspace.instances : nullptr;
+  ABSL_ASSIGN_OR_RETURN(
+      self->instance_,
+      self->pool_ == nullptr
+          ? Instance::Start(workspace.resources, workspace.scratch / "spill", database)
+      : self->is_fileless() ? self->pool_->TakeFileless()
+                            : self->pool_->TakeNew());
+  if (duckdb_connect(self->instance_->database.handle, &self->connection_.handle) != 0) {
+    self->failed_ = true;
+    return Error(v1::ENGINE_UNAVAILABLE, "cannot connect to DuckDB");
   }
-  char* error = nullptr;
-  if (duckdb_open_ext(database.c_str(), &self->database_.handle, config.handle, &error) != 0 ||
-      duckdb_connect(self->database_.handle, &self->connection_.handle) != 0) {
-    return Error(v1::ENGINE_UNAVAILABLE,
-                 absl::StrCat("cannot open DuckDB: ", AsUtf8(Taken(error))));
+  if (!self->instance_->confined) {
+    ABSL_RETURN_IF_ERROR(self->Confine());
+    self->instance_->confined = true;
   }
-  ABSL_RETURN_IF_ERROR(self->Confine());
   self->watchdog_ = Periodically(kWatchPause, [database = self.get()] { database->Watch(); });
   return self;
 }
 
+DuckDb::~DuckDb() {
+  if (pool_ == nullptr || instance_ == nullptr) return;
+  watchdog_ = {};
+  duckdb_disconnect(&connection_.handle);
+  lifetime_.reset();
+  if (!is_fileless()) {
+    pool_->StartSpare();
+  } else if (instance_->confined && !failed_) {
+    // Some errors leave an instance unusable.
+    pool_->ReturnFileless(std::move(instance_));
+  }
+}
+
 absl::Status DuckDb::Confine() {
-  const std::string files = absl::StrJoin(files_, ", ", [&](std::string* out, const auto& file) {
-    out->append(dialect_.Text(file.native()));
-  });
-  const std::string sql = absl::StrCat(
-      "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar_print = false;"
-      "SET enable_progress_bar = true; SET allowed_directories = [",
-      dialect_.Text(workspace_.scratch.native()), "]; SET allowed_paths = [", files,
-      "]; SET enable_external_access = false; SET lock_configuration = true");
+  std::string sql = "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';";
+  // With no files the rows come from the CSV reader, which tells its own progress.
+  if (!is_fileless()) {
+    const std::string files = absl::StrJoin(files_, ", ", [&](std::string* out, const auto& file) {
+      out->append(dialect_.Text(file.native()));
+    });
+    absl::StrAppend(&sql, "SET enable_progress_bar_print = false; SET enable_progress_bar = true;",
+                    "SET allowed_directories = [", dialect_.Text(workspace_.scratch.native()),
+                    "]; SET allowed_paths = [", files, "];");
+  }
+  sql += "SET enable_external_access = false; SET lock_configuration = true";
   Result result;
   if (duckdb_query(handle(), sql.c_str(), &result.handle) == 0) return absl::OkStatus();
   return Error(v1::INTERNAL, absl::StrCat("cannot confine DuckDB: ",
@@ -161,7 +172,8 @@ void DuckDb::Watch() {
   if (percentage > 0 && percentage < 100) workspace_.control.Advance(percentage / 100);
 }
 
-absl::Status DuckDb::Failure(const char* message) const {
+absl::Status DuckDb::Failure(const char* message) {
+  failed_ = true;
   ABSL_RETURN_IF_ERROR(workspace_.control.Check());
   std::string text = message == nullptr ? "DuckDB gave no reason" : message;
   if (text.starts_with("Out of Memory Error")) {
@@ -251,14 +263,16 @@ absl::StatusOr<std::string> DuckDb::AddFunction(HashFunction function) {
   }
   duckdb_scalar_function_set_return_type(
       owned.handle, OwnedType(duckdb_create_logical_type(DUCKDB_TYPE_BOOLEAN)).handle);
-  duckdb_scalar_function_set_extra_info(owned.handle, new HashFunction(std::move(function)),
-                                        &Delete<HashFunction>);
+  duckdb_scalar_function_set_extra_info(
+      owned.handle, new AddedFunction{std::move(function), lifetime()}, &Delete<AddedFunction>);
   duckdb_scalar_function_set_function(owned.handle, &CallHashFunction);
   if (duckdb_register_scalar_function(handle(), owned.handle) == 0) return name;
   ABSL_RETURN_IF_ERROR(workspace_.control.Check());
   return Error(v1::INTERNAL, "DuckDB refuses a function");
 }
 
-std::string DuckDb::NewName() { return absl::StrCat(kPrivatePrefix, "function", names_++); }
+std::string DuckDb::NewName() {
+  return absl::StrCat(kPrivatePrefix, "function", instance_->names++);
+}
 
 }  // namespace tollkeeper::audit

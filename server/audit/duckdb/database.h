@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "server/audit/duckdb/api.h"
+#include "server/audit/duckdb/instances.h"
 #include "server/audit/engine.h"
 
 namespace tollkeeper::audit {
@@ -31,11 +32,12 @@ class DuckDb : public Connection {
   using HashFunction =
       std::function<void(std::span<const uint64_t> hashes, const int64_t* numbers, bool* answers)>;
 
-  // It may also read the scratch folder. It is in memory, unless `database` names a database file,
-  // which is then opened read-only.
+  // With any files, it may also read the scratch folder. It is in memory, unless `database` names a
+  // database file, which is then opened read-only.
   static absl::StatusOr<std::unique_ptr<DuckDb>> Open(
       const std::vector<std::filesystem::path>& files, const Workspace& workspace,
       const std::filesystem::path& database = {});
+  ~DuckDb() override;
 
   const Dialect& dialect() const override { return dialect_; }
   absl::StatusOr<std::vector<TextRow>> Query(const std::string& select) override;
@@ -48,7 +50,7 @@ class DuckDb : public Connection {
   // Runs a statement of the daemon's own, which need not be a SELECT.
   absl::Status Execute(const std::string& sql);
   // The error for one of DuckDB's messages.
-  absl::Status Failure(const char* message) const;
+  absl::Status Failure(const char* message);
 
   // Adds an SQL function (UBIGINT, BIGINT) -> BOOLEAN, and returns its name. Never pass it NULL.
   absl::StatusOr<std::string> AddFunction(HashFunction function);
@@ -56,10 +58,15 @@ class DuckDb : public Connection {
   // A private name that has not been given out before.
   std::string NewName();
 
+  // Expires with this object. A function must refuse to run from then on, since it may outlast it.
+  std::weak_ptr<void> lifetime() const { return lifetime_; }
+
   duckdb_connection handle() const { return connection_.handle; }
 
  private:
   explicit DuckDb(const Workspace& workspace) : workspace_(workspace) {}
+
+  bool is_fileless() const { return pool_ != nullptr && files_.empty(); }
 
   absl::Status Confine();
   void Watch();
@@ -67,8 +74,11 @@ class DuckDb : public Connection {
   const Workspace& workspace_;
   const DuckDbDialect dialect_{};
   std::vector<std::filesystem::path> files_;
-  int names_ = 0;
-  Owned<duckdb_database, duckdb_close> database_;
+  // Where the instance came from, if it was not started here.
+  InstancePool* pool_ = nullptr;
+  bool failed_ = false;
+  std::shared_ptr<void> lifetime_ = std::make_shared<char>();
+  std::unique_ptr<Instance> instance_;
   Owned<duckdb_connection, duckdb_disconnect> connection_;
   std::jthread watchdog_;
 };
