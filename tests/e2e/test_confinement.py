@@ -37,7 +37,7 @@ def host():
 
 @pytest.fixture
 def api(start_daemon):
-    return Api(start_daemon(env={"DAEMON_ONLY": MARK}))
+    return Api(start_daemon(env={"DAEMON_ONLY": MARK, "TZ": "Asia/Tokyo"}))
 
 
 def test_g8_sql_in_a_check_reaches_no_file_or_host(api, private, host):
@@ -66,6 +66,30 @@ def test_g8_sql_in_a_check_reaches_no_file_or_host(api, private, host):
     report = api.audit(api.sealed("stored")).report
     assert {r.outcome for r in report.results} == {CheckResult.OUTCOME_ERROR}
     assert MARK not in str(report)
+
+
+def test_g8_an_audit_leaves_the_next_one_nothing(api):
+    """Audits of CSV take turns on one DuckDB."""
+
+    def results(data, *queries):
+        checks = [{"query": {"sql": sql}} for sql in queries]
+        session = api.sealed(data=data)
+        return api.audit(session, {"unique": {"columns": ["id"]}}, *checks).report.results[1:]
+
+    first = f"SELECT write_log(id), setseed(0.5), '{MARK}' FROM {{table}}"
+    seeded = "SELECT random() FROM {table}"
+    drawn = set()
+    for _ in range(2):
+        assert results(f"id\n{MARK}\n".encode(), first)[0].violations == 1
+        plans = (f"SELECT json_serialize_plan('FROM tk_' || '_function{n}()')" for n in range(3))
+        empty = "FROM duckdb_logs", "FROM duckdb_tables"
+        in_utc = "SELECT 1 WHERE current_setting('TimeZone') <> 'UTC'"
+        later = results(GOOD, *empty, in_utc, seeded, *plans)
+        assert [r.outcome for r in later[:3]] == [CheckResult.OUTCOME_PASSED] * 3
+        assert "its audit ended" in str(later[4:])
+        assert MARK not in str(later)
+        drawn.add(str(later[3].samples))
+    assert len(drawn) == 2
 
 
 def test_g8_a_name_is_never_taken_for_a_location(api, private, host):

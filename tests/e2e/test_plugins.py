@@ -12,6 +12,7 @@ from pathlib import Path
 
 import grpc
 import pytest
+from support.api import Api, Session, refused
 from support.daemon import BUILD, ROOT, eventually
 from tollkeeper.v1 import plugin_service_pb2 as api
 from tollkeeper.v1 import plugin_service_pb2_grpc as service
@@ -148,6 +149,40 @@ def test_an_append_lands_at_most_once_when_the_daemon_is_killed(start, step, lan
     assert plugin.ids() == (["1"] if lands else [])
 
 
+@pytest.mark.parametrize("mode, latest", [("append", "123"), ("replace", "3")])
+def test_a_plugin_reverts_and_the_whole_table_is_audited(start, mode, latest):
+    plugin, daemon = start(f'mode = "{mode}"')
+    gate = Api(daemon)
+    load(daemon, [1], *KEY).expect(0)
+    load(daemon, [2], *KEY).expect(0)
+    earlier = plugin.ids()
+    load(daemon, [3], *KEY).expect(0)
+    third = gate.ListVersions(table="sales").versions[0].version
+
+    gate.ApplyContracts(
+        contracts=[{"table": "sales", "checks": [{"condition": {"sql": "id > 0"}}]}]
+    )
+    session = gate.Revert(table="sales")
+    assert (session.state, session.report.row_count) == (Session.STATE_PUBLISHED, len(earlier))
+    assert plugin.ids() == earlier
+    gate.Revert(table="sales", version=third)
+    assert plugin.ids() == list(latest)
+
+    Path(plugin.catalog.files("sales", session.id)[-1]).unlink()
+    with refused("NOT_FOUND", "is gone"):
+        gate.Revert(table="sales", version=session.id)
+    daemon("signal", "get", "sales").expect(0)
+
+
+def test_a_plugin_that_offers_no_restore_is_not_asked_for_one(start):
+    plugin, daemon = start(Describe=lambda *_: api.PluginOffers(seal=True, locate=True))
+    load(daemon, [1], *KEY).expect(0)
+    load(daemon, [2], *KEY).expect(0)
+    with refused("UNSUPPORTED"):
+        Api(daemon).Revert(table="sales")
+    assert plugin.ids() == ["2"]
+
+
 def test_three_calls_are_enough_for_weaker_guarantees(start):
     optional = ["Describe", "Seal", "Locate", "Recover", "ListStaged", "Sample"]
     published = []
@@ -185,7 +220,7 @@ def test_the_contract_catches_a_plugin_that_only_claims_to_seal_and_recover(star
     def look_without_fencing(session):
         with plugin.catalog.transaction() as catalog:
             row = catalog.execute(
-                "SELECT file FROM versions WHERE session = ?", [session]
+                "SELECT ref FROM versions WHERE session = ?", [session]
             ).fetchone()
             return row[0] if row else ""
 

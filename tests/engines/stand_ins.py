@@ -157,3 +157,18 @@ class Databricks(Server):
         if rows[2:]:
             chunk["next_chunk_internal_link"] = f"{STATEMENTS}/{id}/result/chunks/{index + 1}"
         return chunk
+
+
+class Delta(Databricks):
+    """Adds time travel. Version N of the table T is the table T_vN."""
+
+    def _run(self, sql):
+        if match := re.fullmatch(r'DESCRIBE HISTORY "(\w+)" LIMIT 1', sql):
+            tables = f"FROM duckdb_tables() WHERE starts_with(table_name, '{match[1]}_v')"
+            if not self.database.sql(tables):
+                if self.database.sql(f"FROM duckdb_views() WHERE view_name = '{match[1]}'"):
+                    raise DuckDbError("[EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE] It is a view.")
+                raise DuckDbError("[TABLE_OR_VIEW_NOT_FOUND] The table cannot be found.")
+            version = "max(string_split(table_name, '_v')[-1]::BIGINT) AS version"
+            sql = f"SELECT {version}, 'WRITE' AS operation {tables}"
+        return super()._run(re.sub(r'" VERSION AS OF (\d+)', r'_v\1"', sql))

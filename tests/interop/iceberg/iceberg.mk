@@ -8,7 +8,7 @@ iceberg_pytest = TOLLKEEPER_BUILD=$(BUILD) $(RUN) "$$(tools/environment $(ICEBER
 # PyIceberg on the SQL catalog and on REST, with S3 from SeaweedFS.
 interop-iceberg: build
 	$(call iceberg_pytest,environment.yml) $(ICEBERG)/test_life_cycle.py $(ICEBERG)/test_reading.py \
-	  $(ICEBERG)/test_lost_replies.py
+	  $(ICEBERG)/test_lost_replies.py $(ICEBERG)/test_history.py
 
 # These two need Java 17 and Maven.
 interop-iceberg-rest: build build-jars/rest/.complete
