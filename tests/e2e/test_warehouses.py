@@ -178,7 +178,11 @@ def test_backend_test_needs_a_scratch_table_and_leaves_none(daemon, warehouse):
     assert "cannot make a scratch table" in daemon("backend", "test", "dw").out
     warehouse.sql("GRANT CREATE ON SCHEMA public TO gate")
     rules = daemon("backend", "test", "dw", "--json").expect(0).json["rules"]
-    assert [r["name"] for r in rules if not r["passed"]] == ["an upload is verified and published"]
+    assert [r["name"] for r in rules if not r["passed"]] == [
+        "an upload is verified and published",
+        "a revert restores the earlier rows",
+        "a revert is recovered like any publish",
+    ]
     assert warehouse.sql("SELECT tablename FROM pg_tables WHERE tableowner = 'gate'") == "versions"
 
 

@@ -57,7 +57,10 @@ absl::StatusOr<std::unique_ptr<Instance>> InstancePool::TakeNew() {
   std::unique_lock lock(mutex_);
   auto spare = std::exchange(spare_, {});
   lock.unlock();
-  return spare.valid() ? spare.get() : Start();
+  if (!spare.valid()) return Start();
+  // The next audit may follow at once.
+  StartSpare();
+  return spare.get();
 }
 
 void InstancePool::StartSpare() {
