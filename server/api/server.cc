@@ -36,6 +36,8 @@ class GrpcServer : public Server {
     builder.SetMaxReceiveMessageSize(static_cast<int>(message_bytes));
     // Otherwise a second daemon would silently share the port.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    // Its bookkeeping costs every call, and nothing here serves it.
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     // Clients ping to notice a frozen daemon, and the daemon pings to notice a vanished client.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);

@@ -2,6 +2,6 @@ find_package(libpqxx CONFIG REQUIRED)
 find_package(SQLite3 REQUIRED)
 
 tollkeeper_library(tollkeeper_store
-  SOURCES log.cc postgres.cc request.cc sqlite.cc store.cc transaction.cc
+  SOURCES log.cc postgres.cc request.cc sqlite.cc sqlite_log.cc store.cc transaction.cc
   PUBLIC tollkeeper_base tollkeeper_rules
   PRIVATE libpqxx::pqxx SQLite3::SQLite3)

@@ -9,6 +9,7 @@
 #include "server/core/error.h"
 #include "server/store/driver.h"
 #include "server/store/migrations.h"
+#include "server/store/sqlite_log.h"
 
 namespace tollkeeper::store {
 namespace {
@@ -36,7 +37,7 @@ class SqliteConnection : public Connection {
   absl::Status Open(const std::string& file) {
     file_ = file;
     constexpr int kFlags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2(file.c_str(), &db_, kFlags, nullptr) != SQLITE_OK) return Failure();
+    if (sqlite3_open_v2(file.c_str(), &db_, kFlags, JoinedLogVfs()) != SQLITE_OK) return Failure();
     return Execute(kPragmas);
   }
 
