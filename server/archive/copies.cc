@@ -17,8 +17,8 @@ constexpr uintmax_t kMaxRecordBytes = 64 << 20;
 
 absl::Status Damaged(const Copy& copy, std::string_view how) {
   return Error(v1::ARCHIVE_DAMAGED, absl::StrCat("the archive's copy of ", copy.label, " ", how),
-               "finish syncing the archive, or archive the same data again by pinning it; "
-               "`tollkeeper verify` lists all damage");
+               "see that replicas share one archive and that any sync has finished, or archive "
+               "the same data again; `tollkeeper verify` lists all damage");
 }
 
 // `what` is the object's part in the copy.

@@ -114,6 +114,12 @@ void NotePublish(store::Transaction& transaction, const SessionRecord& record, i
 void Release(store::Transaction& transaction, Version& version) {
   if (version.archive_id().empty()) return;
   version.clear_archive_id();
+  // Lets a collection that comes too early, or to another archive, be made up for.
+  const auto session = keys::Session(version.session_id());
+  if (std::optional<SessionRecord> record = transaction.Get(session)) {
+    record->mutable_version()->clear_archive_id();
+    transaction.Put(session, *record);
+  }
   SessionLink link;
   link.set_id(version.session_id());
   transaction.Put(keys::Released() / link.id(), link);
