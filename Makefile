@@ -1,6 +1,6 @@
 # The commands of the project. CMake does the building; this file finds it a toolchain.
 
-# release, dev (unoptimised, quick to compile) or asan. See CMakePresets.json.
+# release, dev (unoptimised, quick to compile), asan or tsan. See CMakePresets.json.
 PRESET ?= release
 BUILD := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 JOBS ?= $(shell nproc)
