@@ -78,6 +78,11 @@ class Postgres : public Connection {
     return PQstatus(handle_) == CONNECTION_OK ? absl::OkStatus() : Failure(PQerrorMessage(handle_));
   }
 
+  absl::Status Begin() override {
+    ABSL_RETURN_IF_ERROR(Connection::Begin());
+    return Run("SET LOCAL idle_in_transaction_session_timeout = '5s'", {}).status();
+  }
+
   absl::StatusOr<Result> Run(const char* sql, const std::vector<std::string>& parameters) override {
     std::vector<const char*> values;
     values.reserve(parameters.size());

@@ -31,6 +31,10 @@ class Connection {
 
   virtual ~Connection() = default;
 
+  // Starts a transaction. PostgreSQL ends it if this daemon is paused, so that its row locks cannot
+  // keep other replicas and writers out.
+  virtual absl::Status Begin() { return Run("BEGIN", {}).status(); }
+
   // The parameters are $1, $2 and so on, and appear in that order.
   virtual absl::StatusOr<Result> Run(const char* sql,
                                      const std::vector<std::string>& parameters) = 0;

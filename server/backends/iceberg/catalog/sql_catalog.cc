@@ -10,6 +10,7 @@
 #include "absl/time/clock.h"
 #include "server/backends/iceberg/catalog/catalog.h"
 #include "server/backends/iceberg/format/compression.h"
+#include "server/base/failpoint.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::iceberg {
@@ -92,8 +93,9 @@ class SqlCatalog : public Catalog {
     std::ranges::sort(swaps, {}, [](const Swap& swap) { return swap.table->name.ToString(); });
 
     ABSL_ASSIGN_OR_RETURN(const auto connection, Connection::Open(database_));
-    ABSL_RETURN_IF_ERROR(connection->Run("BEGIN", {}).status());
+    ABSL_RETURN_IF_ERROR(connection->Begin());
     for (const Swap& swap : swaps) ABSL_RETURN_IF_ERROR(MovePointer(*connection, swap));
+    ABSL_RETURN_IF_ERROR(Failpoint("iceberg.before_catalog_commit"));
     // From here on the catalog may name the new files, whatever we hear back.
     std::move(remove_new_files).Cancel();
     ABSL_RETURN_IF_ERROR(connection->Run("COMMIT", {}).status());
