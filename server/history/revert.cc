@@ -134,11 +134,15 @@ class Reversion {
 
     const sessions::Claims::Hold hold = parts_.claims.Take(id_);
     absl::StatusOr<Session> session = Drive();
-    if (!session.ok()) {
-      // This is refused if the publish may have landed.
-      v1::RollbackRequest request;
-      request.set_session_id(id_);
-      sessions::Rollback(parts_, request, actor_).IgnoreError();
+    if (session.ok()) return session;
+    // This is refused if the publish may have landed.
+    v1::RollbackRequest request;
+    request.set_session_id(id_);
+    const absl::StatusOr<Session> ended = sessions::Rollback(parts_, request, actor_);
+    // The other try may publish. A caller who heard of a failure would then revert once more.
+    if (ended.ok() && ended->rollback_reason() == Session::ROLLBACK_REASON_SUPERSEDED) {
+      return Error(v1::BUSY, "another try of the same request has taken over the revert",
+                   "repeat the call to learn how it ended");
     }
     return session;
   }
