@@ -218,7 +218,7 @@ absl::Status SetThreshold(Text text, v1::Threshold& threshold) {
     threshold.set_percent(percent);
   } else {
     ABSL_ASSIGN_OR_RETURN(const int64_t rows, ParseCount(text));
-    threshold.set_rows(rows);
+    threshold.set_count(rows);
   }
   return absl::OkStatus();
 }

@@ -72,11 +72,6 @@ const Options& FormatOptions() {
   return options;
 }
 
-absl::StatusOr<v1::Format> FormatFrom(const Invocation& in) {
-  if (in.Get("--format") == "jsonl") return v1::FORMAT_JSON_LINES;
-  return in.Choice<v1::Format>("--format");
-}
-
 const Options& OpenOptions() {
   static const Options options = [] {
     Options all = Group(
@@ -96,7 +91,7 @@ const Options& OpenOptions() {
          {.name = "--on-input-change",
           .value = "POLICY",
           .help = "If an input changes before the publish",
-          .choices = Words<v1::OpenSessionRequest::InputPolicy>()}});
+          .choices = Words<v1::OpenSessionRequest::OnInputChange>()}});
     all.append_range(SqlOptions());
     return all;
   }();
@@ -116,19 +111,19 @@ absl::StatusOr<v1::OpenSessionRequest> OpenRequestFrom(const Invocation& in) {
   ABSL_RETURN_IF_ERROR(in.Pairs("--ctx", request.mutable_context()));
   ABSL_RETURN_IF_ERROR(in.Pairs("--meta", request.mutable_metadata()));
   ABSL_RETURN_IF_ERROR(in.Duration("--lease", request, &Request::mutable_lease));
-  ABSL_ASSIGN_OR_RETURN(const v1::Format format, FormatFrom(in));
+  ABSL_ASSIGN_OR_RETURN(const v1::Format format, in.Choice<v1::Format>("--format"));
   request.set_format(format);
   ABSL_ASSIGN_OR_RETURN(const auto mode, in.Choice<v1::WriteMode>("--mode"));
   request.set_mode(mode);
-  ABSL_ASSIGN_OR_RETURN(const auto policy, in.Choice<Request::InputPolicy>("--on-input-change"));
-  request.set_input_policy(policy);
+  ABSL_ASSIGN_OR_RETURN(const auto policy, in.Choice<Request::OnInputChange>("--on-input-change"));
+  request.set_on_input_change(policy);
   ABSL_ASSIGN_OR_RETURN(const auto inputs, in.Keys("--input"));
   request.mutable_inputs()->Assign(inputs.begin(), inputs.end());
   if (in.Has("--sql")) {
     ABSL_ASSIGN_OR_RETURN(*request.mutable_sql(), ReadInput(in.Get("--sql"), "the SQL"));
     if (request.sql().empty()) return Invalid("--sql: the file is empty");
   }
-  request.set_sql_dialect(in.Get("--dialect"));
+  request.set_dialect(in.Get("--dialect"));
   request.set_default_catalog(in.Get("--default-catalog"));
   request.set_default_schema(in.Get("--default-schema"));
   return request;

@@ -16,7 +16,6 @@ namespace tollkeeper::cli {
 const Options& SqlOptions();
 
 const Options& FormatOptions();
-absl::StatusOr<v1::Format> FormatFrom(const Invocation& in);
 
 const Options& OpenOptions();
 // For the argument TABLE.

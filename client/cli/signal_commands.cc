@@ -217,7 +217,7 @@ absl::StatusOr<Exit> Why(Invocation& in) {
 
 absl::StatusOr<Exit> Watch(Invocation& in) {
   v1::WatchRequest request;
-  request.set_table_prefix(in.Get("PREFIX"));
+  request.set_table_prefix(in.Get("--prefix"));
   if (in.Has("--after-revision")) {
     ABSL_ASSIGN_OR_RETURN(const int64_t revision, in.Count("--after-revision"));
     request.mutable_after()->set_revision(revision);
@@ -300,9 +300,7 @@ void AddSignalCommands(CommandTree& tree) {
       {.name = "watch",
        .summary = "Print events as they happen",
        .details = "With --json, each line holds one revision's events and the cursor after them.",
-       .options = {{{.name = "PREFIX",
-                     .help = "Only tables whose names start with this",
-                     .optional = true},
+       .options = {{{"--prefix", "TEXT", "Only tables whose names start with this"},
                     {"--after-revision", "N", "Start after this revision, instead of now"},
                     {"--epoch", "TEXT", "That cursor's epoch, so that a restored store is noticed"},
                     {"--limit", "N", "Stop after the revision that holds the Nth event"},

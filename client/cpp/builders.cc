@@ -106,13 +106,13 @@ SessionBuilder& SessionBuilder::Input(std::string_view table, const Context& con
 }
 
 SessionBuilder& SessionBuilder::RefuseChangedInputs() {
-  request_.set_input_policy(v1::OpenSessionRequest::INPUT_POLICY_REFUSE);
+  request_.set_on_input_change(v1::OpenSessionRequest::ON_INPUT_CHANGE_REFUSE);
   return *this;
 }
 
 SessionBuilder& SessionBuilder::Sql(std::string_view sql, std::string_view dialect) {
   request_.set_sql(sql);
-  request_.set_sql_dialect(dialect);
+  request_.set_dialect(dialect);
   return *this;
 }
 

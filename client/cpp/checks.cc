@@ -122,8 +122,8 @@ Check& Check::WarnOnly() {
   return *this;
 }
 
-Check& Check::TolerateRows(int64_t rows) {
-  proto_.mutable_threshold()->set_rows(rows);
+Check& Check::Tolerate(int64_t count) {
+  proto_.mutable_threshold()->set_count(count);
   return *this;
 }
 

@@ -38,7 +38,7 @@ v1::Format FormatByName(std::string_view path) {
   if (extension == ".csv" || extension == ".tsv") return v1::FORMAT_CSV;
   if (extension == ".parquet") return v1::FORMAT_PARQUET;
   if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") {
-    return v1::FORMAT_JSON_LINES;
+    return v1::FORMAT_JSONL;
   }
   return v1::FORMAT_UNSPECIFIED;
 }
@@ -295,7 +295,7 @@ absl::StatusOr<v1::Format> Upload::GuessFormat() {
   if (named != v1::FORMAT_UNSPECIFIED) return named;
   ABSL_ASSIGN_OR_RETURN(const std::string bytes, reader_->FirstBytes());
   if (bytes == "PAR1") return v1::FORMAT_PARQUET;
-  if (absl::StripPrefix(bytes, "\xEF\xBB\xBF").starts_with('{')) return v1::FORMAT_JSON_LINES;
+  if (absl::StripPrefix(bytes, "\xEF\xBB\xBF").starts_with('{')) return v1::FORMAT_JSONL;
   return v1::FORMAT_UNSPECIFIED;
 }
 

@@ -152,7 +152,7 @@ class ScopeAudit {
     const auto& [files, format, hold] = std::get<FileRows>(rows);
     if (files.empty()) return Error(v1::INVALID_DATA, "the folder is empty");
     if (format == v1::FORMAT_PARQUET) return OpenParquet(*embedded_, files, workspace_);
-    if (format == v1::FORMAT_JSON_LINES) return OpenJsonLines(*embedded_, files, workspace_);
+    if (format == v1::FORMAT_JSONL) return OpenJsonLines(*embedded_, files, workspace_);
     return OpenCsv(*embedded_, files, options, workspace_);
   }
 

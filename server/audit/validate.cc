@@ -68,9 +68,9 @@ absl::Status ValidateBounds(const v1::Bounds& bounds) {
 }
 
 absl::Status ValidateThreshold(const v1::Threshold& threshold) {
-  if (threshold.has_rows_within()) return ValidateBounds(threshold.rows_within());
+  if (threshold.has_count_within()) return ValidateBounds(threshold.count_within());
   if (threshold.has_percent_within()) return ValidateBounds(threshold.percent_within());
-  ABSL_RETURN_IF_ERROR(Require(threshold.rows() >= 0, "a threshold cannot be negative"));
+  ABSL_RETURN_IF_ERROR(Require(threshold.count() >= 0, "a threshold cannot be negative"));
   return Require(threshold.percent() >= 0 && threshold.percent() <= 100,
                  "a threshold's percentage must be from 0 to 100");
 }

@@ -109,22 +109,22 @@ double Percent(int64_t part, int64_t whole) {
 }
 
 bool Tolerates(const v1::Threshold& threshold, int64_t violations, int64_t rows) {
-  if (threshold.has_rows_within()) return Within(violations, threshold.rows_within());
+  if (threshold.has_count_within()) return Within(violations, threshold.count_within());
   if (threshold.has_percent_within()) {
     return Within(Percent(violations, rows), threshold.percent_within());
   }
   if (threshold.has_percent()) return Percent(violations, rows) <= threshold.percent();
-  return violations <= threshold.rows();
+  return violations <= threshold.count();
 }
 
 std::string Describe(const v1::Threshold& threshold) {
-  if (threshold.has_rows_within()) return "the count must be " + Describe(threshold.rows_within());
+  if (threshold.has_count_within()) return "the count must be " + Describe(threshold.count_within());
   if (threshold.has_percent_within()) {
     return "the percentage must be " + Describe(threshold.percent_within());
   }
   if (threshold.has_percent())
     return absl::StrCat("up to ", Figure(threshold.percent()), "% allowed");
-  return absl::StrCat("up to ", WithCommas(threshold.rows()), " allowed");
+  return absl::StrCat("up to ", WithCommas(threshold.count()), " allowed");
 }
 
 void Say(Result& result, int64_t violations, std::string_view details) {

@@ -54,7 +54,7 @@ std::string TypedName(std::string_view name, v1::ColumnType type) {
   return absl::StrCat(TomlKey(name), " = ", TomlString(kTypeNames.at(type)));
 }
 
-// The lines of [tables.NAME.read].
+// The lines of [tables.NAME.read_options].
 std::string ReadLines(const v1::ReadOptions& options) {
   std::string lines;
   const auto add = [&](std::string_view key, bool set, std::string_view value) {
@@ -241,7 +241,7 @@ class Drafter {
     for (const std::string& check : checks) absl::StrAppend(&text, "  ", check, ",\n");
     text += "]\n";
     const std::string read = ReadLines(job_.read_options);
-    return read.empty() ? text : absl::StrCat(text, "\n", header, ".read]\n", read);
+    return read.empty() ? text : absl::StrCat(text, "\n", header, ".read_options]\n", read);
   }
 
   audit::Auditor& auditor_;

@@ -72,10 +72,10 @@ v1::Bounds ReadBounds(const Field& entry) {
 v1::Threshold ReadThreshold(const Field& field) {
   v1::Threshold threshold;
   if (field.kind() == Node::kInteger) {
-    threshold.set_rows(field.Integer());
+    threshold.set_count(field.Integer());
   } else if (field.kind() == Node::kMap) {
     *(field["percent"].Flag() ? threshold.mutable_percent_within()
-                              : threshold.mutable_rows_within()) = ReadBounds(field);
+                              : threshold.mutable_count_within()) = ReadBounds(field);
     field.RefuseUnknown();
   } else {
     const std::string text = field.Text();
@@ -357,7 +357,7 @@ void ReadTable(const Field& table, v1::Contract& contract) {
     ReadContextKeys(keys, *contract.mutable_context_keys());
   }
   contract.set_no_samples(!table["samples"].Flag(true));
-  if (const Field read = table["read"]) *contract.mutable_read_options() = ReadReadOptions(read);
+  if (const Field read = table["read_options"]) *contract.mutable_read_options() = ReadReadOptions(read);
   for (const Field& entry : table["checks"].Items()) ReadCheck(entry, contract);
   ExplainUnknown(table);
 }

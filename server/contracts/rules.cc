@@ -125,9 +125,9 @@ v1::Threshold Tolerating(const v1::Bounds& bounds, bool percent) {
   const double rows =
       bounds.exclusive_max() ? std::ceil(bounds.max()) - 1 : std::floor(bounds.max());
   if (!percent && at_most && rows >= 0 && rows < 0x1p53) {
-    threshold.set_rows(static_cast<int64_t>(rows));
+    threshold.set_count(static_cast<int64_t>(rows));
   } else {
-    *(percent ? threshold.mutable_percent_within() : threshold.mutable_rows_within()) = bounds;
+    *(percent ? threshold.mutable_percent_within() : threshold.mutable_count_within()) = bounds;
   }
   return threshold;
 }

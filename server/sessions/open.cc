@@ -40,7 +40,7 @@ absl::StatusOr<SessionRecord> Draft(const Parts& parts, const v1::OpenSessionReq
                  absl::StrCat("the run key is longer than ", limits::kRunKeyBytes, " bytes"));
   }
   if (!v1::Format_IsValid(request.format()) || !v1::WriteMode_IsValid(request.mode()) ||
-      !v1::OpenSessionRequest::InputPolicy_IsValid(request.input_policy())) {
+      !v1::OpenSessionRequest::OnInputChange_IsValid(request.on_input_change())) {
     return Error(v1::INVALID_ARGUMENT, "the format, write mode or input policy is unknown");
   }
   ABSL_ASSIGN_OR_RETURN(*session.mutable_lease(),
@@ -52,8 +52,8 @@ absl::StatusOr<SessionRecord> Draft(const Parts& parts, const v1::OpenSessionReq
   session.set_dry_run(request.dry_run());
   session.set_owner(actor);
   *record.mutable_opening_context() = request.context();
-  record.set_refuse_changed_inputs(request.input_policy() ==
-                                   v1::OpenSessionRequest::INPUT_POLICY_REFUSE);
+  record.set_refuse_changed_inputs(request.on_input_change() ==
+                                   v1::OpenSessionRequest::ON_INPUT_CHANGE_REFUSE);
   return record;
 }
 

@@ -19,12 +19,14 @@ class SignalWaiter : public Waiter {
     std::vector<Readiness> answers = Ask(snapshot, request_.keys(), request_.requirement());
     Interest interest;
     interest.topics.reserve(answers.size());
+    const bool fails_fast =
+        request_.fail_fast() || FromProto(request_.grace()) > absl::ZeroDuration();
     size_t ready = 0;
     size_t failed = 0;
     for (const Readiness& answer : answers) {
       interest.topics.push_back(SignalTopic(answer.signal.table(), answer.signal.context()));
       if (answer.signal.ready()) ++ready;
-      if (!request_.fail_fast() || !answer.failed_at) continue;
+      if (!fails_fast || !answer.failed_at) continue;
       const absl::Duration left = *answer.failed_at + FromProto(request_.grace()) - snapshot.now();
       if (left <= absl::ZeroDuration()) {
         ++failed;

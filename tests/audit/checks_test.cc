@@ -53,7 +53,7 @@ class Kinds : public AuditTest, public ::testing::WithParamInterface<std::string
       settings_ = absl::StrCat("[connections.dw]\nurl = 'test://", database, "'");
       return WarehouseRows{"dw", {table}};
     }
-    const FileRows rows = Write("", kind == "json" ? v1::FORMAT_JSON_LINES : v1::FORMAT_CSV);
+    const FileRows rows = Write("", kind == "json" ? v1::FORMAT_JSONL : v1::FORMAT_CSV);
     RunSql(absl::StrCat("COPY (", select, ") TO '", rows.files[0].native(), "' (FORMAT ",
                         kind == "json" ? "json" : "csv", ")"));
     if (kind == "csv_blocks") settings_ = "block_size = 16";
@@ -147,14 +147,14 @@ TEST_P(Kinds, ApplyThresholdsAndSeverity) {
   const std::string nulls = NotNull("id");
   ExpectAll(
       Make(kOrders),
-      {{nulls + "threshold { rows: 2 }", "PASSED 2"},
-       {nulls + "threshold { rows: 1 }", "FAILED 2"},
+      {{nulls + "threshold { count: 2 }", "PASSED 2"},
+       {nulls + "threshold { count: 1 }", "FAILED 2"},
        {nulls + "threshold { percent: 40 }", "PASSED 2"},
        {nulls + "threshold { percent: 40 } where: 'amount > 0'", "FAILED 1"},
        {nulls + "threshold { percent: 0 } where: 'amount > 999'", "PASSED 0"},
        {nulls + "severity: SEVERITY_WARN", "WARNED 2"},
-       {nulls + "threshold { rows: 2 } warn_threshold { rows: 1 }", "WARNED 2"},
-       {Expect("true") + "threshold { rows_within { min: 0 exclusive_min: true } }", "FAILED 0"},
+       {nulls + "threshold { count: 2 } warn_threshold { count: 1 }", "WARNED 2"},
+       {Expect("true") + "threshold { count_within { min: 0 exclusive_min: true } }", "FAILED 0"},
        {NotNull("absent") + "severity: SEVERITY_WARN", "ERROR no column \"absent\""}});
 }
 

@@ -40,7 +40,7 @@ TEST_F(Formats, CompressionIsRecognisedByContent) {
     EXPECT_THAT(One(csv.substr(0, csv.size() - 2), NotNull("id")), IsError("cut short"));
     EXPECT_THAT(One(csv + "trailing", NotNull("id")), IsError("damaged"));
     EXPECT_THAT(One(compress(""), NotNull("id")), IsError("empty"));
-    EXPECT_EQ(One(Write(compress("{\"id\": null}\n"), v1::FORMAT_JSON_LINES), NotNull("id")),
+    EXPECT_EQ(One(Write(compress("{\"id\": null}\n"), v1::FORMAT_JSONL), NotNull("id")),
               "FAILED 1");
     EXPECT_EQ(One(Write(compress(parquet), v1::FORMAT_PARQUET), NotNull("id")), "FAILED 1");
   }
@@ -55,7 +55,7 @@ TEST_F(Formats, NestedColumnsHaveDottedPaths) {
             "SELECT unnest([{id: 1, address: {zip: 'a'}}, {id: 2, address: NULL}, NULL]) AS buyer"),
         Write(R"({"buyer": {"id": 1, "address": {"zip": "a"}}})"
               "\n{\"buyer\": {\"id\": 2}}\n{}\n",
-              v1::FORMAT_JSON_LINES)}) {
+              v1::FORMAT_JSONL)}) {
     EXPECT_THAT(Brief(Audit(rows, checks)),
                 ElementsAre("FAILED 2", "PASSED 0", "FAILED 2", "PASSED 0"));
   }
@@ -119,20 +119,20 @@ TEST_F(Formats, AFileOfAnotherFormatIsAnError) {
   EXPECT_THAT(read("id\n1\n", v1::FORMAT_PARQUET), IsError("not Parquet"));
   EXPECT_THAT(read("", v1::FORMAT_PARQUET), IsError("empty"));
   EXPECT_THAT(read(parquet.substr(0, parquet.size() - 9), v1::FORMAT_PARQUET), IsError("part-"));
-  EXPECT_THAT(read("", v1::FORMAT_JSON_LINES), IsError("empty"));
-  EXPECT_THAT(read("[{\"id\": 1}]", v1::FORMAT_JSON_LINES), IsError("array"));
-  EXPECT_THAT(read("{\"id\": 1}\n\n{\"id\": 2\n{\"id\": 3}\n", v1::FORMAT_JSON_LINES),
+  EXPECT_THAT(read("", v1::FORMAT_JSONL), IsError("empty"));
+  EXPECT_THAT(read("[{\"id\": 1}]", v1::FORMAT_JSONL), IsError("array"));
+  EXPECT_THAT(read("{\"id\": 1}\n\n{\"id\": 2\n{\"id\": 3}\n", v1::FORMAT_JSONL),
               IsError("line 3"));
-  EXPECT_THAT(read("{\"id\": 1}\n7\n", v1::FORMAT_JSON_LINES), IsError("line 2"));
-  EXPECT_THAT(read("{\"id\": 1}\nnull\n", v1::FORMAT_JSON_LINES), ::testing::Ne("PASSED 0"));
-  EXPECT_THAT(read("{\"id\": 1, \"id\": null}\n", v1::FORMAT_JSON_LINES), IsError());
+  EXPECT_THAT(read("{\"id\": 1}\n7\n", v1::FORMAT_JSONL), IsError("line 2"));
+  EXPECT_THAT(read("{\"id\": 1}\nnull\n", v1::FORMAT_JSONL), ::testing::Ne("PASSED 0"));
+  EXPECT_THAT(read("{\"id\": 1, \"id\": null}\n", v1::FORMAT_JSONL), IsError());
 }
 
 TEST_F(Formats, JsonTypesComeFromEveryLine) {
   std::string text = "\uFEFF";
   for (int i = 0; i < 30'000; ++i) text += "{\"p\": 1, \"q\": 1}\r\n";
   text += "\r\n{\"p\": -0.4, \"q\": \"about 7\", \"late\": true}";
-  const v1::Report report = Audit(Write(text, v1::FORMAT_JSON_LINES),
+  const v1::Report report = Audit(Write(text, v1::FORMAT_JSONL),
                                   {Expect("p >= 0"), Expect("q > 0"), NotNull("late")});
   EXPECT_THAT(Brief(report),
               ElementsAre("FAILED 1", IsError("line 30002", "about 7"), "FAILED 30000"));
@@ -142,7 +142,7 @@ TEST_F(Formats, JsonTypesComeFromEveryLine) {
 TEST_F(Formats, JsonStringsAreTimesOnlyInIso8601) {
   const FileRows rows =
       Write(R"({"seen": "2026-01-15T01:00:00+02:00", "day": "01-02-2026", "none": null})",
-            v1::FORMAT_JSON_LINES);
+            v1::FORMAT_JSONL);
   EXPECT_THAT(Brief(Audit(rows, {Expect("seen < DATE '2026-01-15'"), Expect("day = '01-02-2026'"),
                                  "pattern { column: 'seen' regex: 'T01:00:00.02:00$' }",
                                  "range { column: 'day' min { date: '2026-01-01' } }",

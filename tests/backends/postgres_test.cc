@@ -61,7 +61,7 @@ class PostgresTest : public ::testing::Test {
             [backends.dw]
             kind = "postgres"
             connection = "gate"
-            audit_connection = "audits"
+            engine = "audits"
             writers = ["etl"]
             )",
                                    keys));

@@ -150,7 +150,7 @@ TEST_F(DraftTest, AWideTableStaysWithinTheLimit) {
 }
 
 TEST_F(DraftTest, ReadsJsonLines) {
-  format_ = v1::FORMAT_JSON_LINES;
+  format_ = v1::FORMAT_JSONL;
   EXPECT_THAT(PassingDraft("{\"id\":1,\"to\":{\"city\":\"A\"}}\n{\"id\":2,\"to\":null}\n"),
               testing::AllOf(HasSubstr(R"(primary_key = "id")"), HasSubstr(R"(to = "other")")));
 }

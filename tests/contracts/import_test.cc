@@ -81,12 +81,12 @@ TEST(Dbt, ThresholdsFollowSeverity) {
       {{"not_null: {config: {severity: WARN, where: a > 1, tags: [x]}}",
         R"(: severity: SEVERITY_WARN where: "a > 1" not_null)"},
        {"not_null: {severity: warn, warn_if: '>5', error_if: '>1'}",
-        ": severity: SEVERITY_WARN threshold { rows: 5 } not_null"},
-       {"not_null: {error_if: '>= 10'}", ": threshold { rows: 9 } warn_threshold { rows: 0 } not"},
-       {"not_null: {warn_if: '>10'}", ": threshold { rows: 0 } warn_threshold { rows: 10 } not"},
-       {"not_null: {error_if: '<3'}", ": threshold { rows_within { min: 3 } }"},
-       {"not_null: {error_if: '=2'}", "{ rows_within { min: 2 max: 2 outside: true } }"},
-       {"not_null: {error_if: between 2 and 4}", "{ rows_within { min: 2 max: 4 outside: true } }"},
+        ": severity: SEVERITY_WARN threshold { count: 5 } not_null"},
+       {"not_null: {error_if: '>= 10'}", ": threshold { count: 9 } warn_threshold { count: 0 } not"},
+       {"not_null: {warn_if: '>10'}", ": threshold { count: 0 } warn_threshold { count: 10 } not"},
+       {"not_null: {error_if: '<3'}", ": threshold { count_within { min: 3 } }"},
+       {"not_null: {error_if: '=2'}", "{ count_within { min: 2 max: 2 outside: true } }"},
+       {"not_null: {error_if: between 2 and 4}", "{ count_within { min: 2 max: 4 outside: true } }"},
        {"not_null: {limit: 5, description: '{{ doc(1) }}'}", "not_null(c): not_null {"}});
 }
 
@@ -275,16 +275,16 @@ slaProperties:
 TEST(Odcs, OperatorsKeepTheirEnds) {
   ExpectChecks(
       Quality,
-      {{"metric: nullValues, mustBe: 0", "nullValues(c): threshold { rows: 0 } not_null"},
-       {"metric: nullValues, mustBeLessThan: 10, id: few", "few: threshold { rows: 9 }"},
+      {{"metric: nullValues, mustBe: 0", "nullValues(c): threshold { count: 0 } not_null"},
+       {"metric: nullValues, mustBeLessThan: 10, id: few", "few: threshold { count: 9 }"},
        {"metric: nullValues, mustBeLessThan: 1, unit: percent, severity: Warning",
         "severity: SEVERITY_WARN threshold { percent_within { max: 1 exclusive_max: true } }"},
-       {"metric: nullValues, mustBe: 2", "rows_within { min: 2 max: 2 }"},
-       {"metric: nullValues, mustNotBe: 0", "rows_within { min: 0 max: 0 outside: true }"},
+       {"metric: nullValues, mustBe: 2", "count_within { min: 2 max: 2 }"},
+       {"metric: nullValues, mustNotBe: 0", "count_within { min: 0 max: 0 outside: true }"},
        {"metric: nullValues, mustBeBetween: [0, 5]",
-        "rows_within { min: 0 max: 5 exclusive_min: true exclusive_max: true }"},
+        "count_within { min: 0 max: 5 exclusive_min: true exclusive_max: true }"},
        {"rule: validValues, validValues: [kg]", R"(validValues(c): accepted_values { column: "c")"},
-       {"rule: duplicateCount, mustBeLessOrEqualTo: 3", "threshold { rows: 3 } unique"}});
+       {"rule: duplicateCount, mustBeLessOrEqualTo: 3", "threshold { count: 3 } unique"}});
   ExpectChecks(TableQuality,
                {{"metric: rowCount, mustBeGreaterThan: 10", "rowCount: row_count { min: 11 }"},
                 {"metric: rowCount, mustBeBetween: [100, 120]", "row_count { min: 101 max: 119 }"},

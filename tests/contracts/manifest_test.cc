@@ -66,10 +66,10 @@ TEST(Manifest, ReadsEveryKindAndOption) {
        R"(name: "n" severity: SEVERITY_WARN where: "b" scope: SCOPE_CONTEXT )"
        R"(not_null { column: "a" })"},
       {"not_null = 'a', threshold = '0.5%', warn_threshold = 3",
-       R"(threshold { percent: 0.5 } warn_threshold { rows: 3 } not_null { column: "a" })"},
+       R"(threshold { percent: 0.5 } warn_threshold { count: 3 } not_null { column: "a" })"},
       {"not_null = 'a', threshold = { below = 5, percent = true }, warn_threshold = { min = 1 }",
        "threshold { percent_within { max: 5 exclusive_max: true } } "
-       R"(warn_threshold { rows_within { min: 1 } } not_null { column: "a" })"},
+       R"(warn_threshold { count_within { min: 1 } } not_null { column: "a" })"},
   };
   for (const auto& [keys, expected] : cases) {
     const v1::Contract contract = Read(WithCheck(keys));
@@ -86,7 +86,7 @@ format = "jsonl"
 context_keys = ["ds", "region"]
 samples = false
 
-[tables."shop.zébra".read]
+[tables."shop.zébra".read_options]
 delimiter = "\t"
 encoding = "windows-1252"
 header_line = 3
@@ -108,7 +108,7 @@ name = "filled"
             R"(read_options { delimiter: "\t" encoding: "windows-1252" header_line: 3 )"
             R"(null_words: "-" decimal_mark: "," date_format: "%d/%m/%Y" )"
             R"(column_types { key: "zip" value: COLUMN_TYPE_TEXT } skip_titles: true } )"
-            "no_samples: true format: FORMAT_JSON_LINES");
+            "no_samples: true format: FORMAT_JSONL");
   EXPECT_EQ(
       Line(Read(kFile, 1)),
       R"x(table: "ant" context_keys { } checks { name: "filled(a)" not_null { column: "a" } } )x"
@@ -159,12 +159,12 @@ TEST(Manifest, ExplainsOtherSlips) {
       {"[backends.lake]\nkind = 'files'", R"(:1: unknown key "backends")", "daemon's settings"},
       {"[table.t]", R"(:1: unknown key "table"; did you mean "tables"?)", ""},
       {"[tables.t]\n[[tables.t.check]]", R"(:2: unknown key "check"; did you mean "checks"?)", ""},
-      {"[tables.t.read]\ndelimeter = ';'", R"(:2: unknown key "delimeter"; did you mean)", ""},
+      {"[tables.t.read_options]\ndelimeter = ';'", R"(:2: unknown key "delimeter"; did you mean)", ""},
       {"[tables.t]\nchecks = ['id']", ":2: a check must be a table", ""},
       {"[tables.t]\n[tables.T]", R"(:2: the table "T" is declared twice)", "letter case"},
       {"[tables.t]\ncontext_keys = ['a', 'a']", ":2: \"context_keys\" names a key twice", ""},
       {"[tables.'../x']", ":1: ", ""},
-      {"[tables.t.read]\nencoding = 'ebcdic'", R"(:1: the encoding is "ebcdic")", ""},
+      {"[tables.t.read_options]\nencoding = 'ebcdic'", R"(:1: the encoding is "ebcdic")", ""},
       {"[tables]", "declares no table", ""},
       {"[tables.t]\nchecks = [", ":2: not TOML", ""},
       {"[tables.café]", ":1: not TOML", "quotes"},

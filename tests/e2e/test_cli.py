@@ -114,7 +114,7 @@ def test_the_format_comes_from_the_name_or_the_content(daemon):
     Path("lines.csv").write_text(lines)
     for words in (["a.jsonl.gz"], ["-"], ["lines.csv", "--format", "jsonl"]):
         found = daemon("check", *words, *CHECK, "--json", stdin=lines).expect(0).json
-        assert (found["format"], found["report"]["row_count"]) == ("FORMAT_JSON_LINES", "2")
+        assert (found["format"], found["report"]["row_count"]) == ("FORMAT_JSONL", "2")
 
 
 def test_a_folder_goes_as_its_parts(daemon):

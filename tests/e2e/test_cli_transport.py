@@ -239,7 +239,7 @@ def test_flags_become_checks_in_the_order_typed(cli, server):
             {
                 "condition": {"sql": "[1,2] = a"},
                 "threshold": {"percent": 1.5},
-                "warn_threshold": {"rows": 2},
+                "warn_threshold": {"count": 2},
             },
             {
                 "range": {

@@ -126,7 +126,7 @@ def test_a_reported_pass_does_not_stand_in_for_a_required_check(gate):
 def test_other_reader_options_are_refused(gate, write):
     # Read from its second line, this file would pass.
     data = write("a.csv", "id,amount\nid,amount\n1,10\n")
-    options = write("options.toml", MANIFEST + "[tables.orders.read]\nheader_line = 2\n")
+    options = write("options.toml", MANIFEST + "[tables.orders.read_options]\nheader_line = 2\n")
     gate("check", data, "--contract", options).expect(0)
     assert "contract" in gate("publish", "orders", data, "--contract", options).expect(3).err
     assert_nothing_published(gate)
@@ -136,7 +136,7 @@ def test_titles_are_skipped_only_if_the_contract_says_so(gate, write):
     data = write("a.csv", "Orders of today\n\n" + GOOD)
     gate("publish", "uncontracted", data, "--not-null", "id").expect(0)
     gate("publish", "orders", data).expect(1)
-    gate("apply", write("b.toml", MANIFEST + "read.skip_titles = true\n")).expect(0)
+    gate("apply", write("b.toml", MANIFEST + "read_options.skip_titles = true\n")).expect(0)
     gate("publish", "orders", data).expect(0)
 
 

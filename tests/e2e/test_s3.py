@@ -115,7 +115,7 @@ def test_names_are_those_on_disk(lake, api):
     api.publish("sales.eu")
     assert api.publish().published_ref == lake.sales
     api.publish(data=packed, context={**MONDAY, "region": "EU/West +é"})
-    api.publish("events", b'{"id": 1}\n', format="FORMAT_JSON_LINES")
+    api.publish("events", b'{"id": 1}\n', format="FORMAT_JSONL")
     api.publish(data=NEWER)
     assert lake.published() == {
         "events.jsonl": b'{"id": 1}\n',

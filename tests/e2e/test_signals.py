@@ -196,7 +196,7 @@ def test_a_changed_input_makes_a_publish_stale_or_refuses_it(api):
 
     lenient = api.audited("lenient", context=MONDAY, sql=sql.format("lenient"))
     strict = api.audited(
-        "strict", inputs=[{"table": "customers"}], input_policy="INPUT_POLICY_REFUSE"
+        "strict", inputs=[{"table": "customers"}], on_input_change="ON_INPUT_CHANGE_REFUSE"
     )
     emit(api, "customers")
     api.Publish(session_id=lenient.id)

@@ -34,7 +34,7 @@ class Warehouse:
             [backends.dw]
             kind = "postgres"
             connection = "gate"
-            audit_connection = "audits"
+            engine = "audits"
             writers = ["etl"]
             schema = "public"
         """

@@ -107,7 +107,7 @@ class Writer(Caller):
             **load.target.key,
             **{"lease": {"seconds": lease}} | fields,
             backend=load.target.backend,
-            format="FORMAT_JSON_LINES" if load.suffix == ".jsonl" else "FORMAT_CSV",
+            format="FORMAT_JSONL" if load.suffix == ".jsonl" else "FORMAT_CSV",
             mode="WRITE_MODE_APPEND" if load.appends else None,
             run_key=load.name,
             metadata={"request": request_id},

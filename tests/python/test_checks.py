@@ -77,11 +77,11 @@ def test_every_kind_of_check_has_a_class():
 
 def test_tolerances_and_severity(tk):
     tunings = [
-        {"tolerate": 1},
-        {"tolerate": "25%"},
-        {"tolerate": "24.9%"},
+        {"threshold": 1},
+        {"threshold": "25%"},
+        {"threshold": "24.9%"},
         {"severity": "warn"},
-        {"tolerate": 1, "warn_above": 0},
+        {"threshold": 1, "warn_threshold": 0},
     ]
     checks = [t.NullCheck("age", **tuning) for tuning in tunings]
     results = tk.table("t").upload(DATA).audit(checks, on_failure="continue").report.results
@@ -114,7 +114,7 @@ def test_a_subclass_with_its_own_run_is_run(tk):
         lambda: t.AcceptedValuesCheck("a", "abc"),
         lambda: t.ExpressionCheck("x", "a > 0"),
         lambda: t.NullCheck("a", sevrity="warn"),
-        lambda: t.NullCheck("a", tolerate=0.02),
+        lambda: t.NullCheck("a", threshold=0.02),
         lambda: t.FreshnessCheck("a", "soon"),
     ],
 )

@@ -34,12 +34,12 @@ std::string PercentEncoded(std::string_view text) {
 
 std::string_view SuffixOf(v1::Format format) {
   if (format == v1::FORMAT_PARQUET) return ".parquet";
-  return format == v1::FORMAT_JSON_LINES ? ".jsonl" : ".csv";
+  return format == v1::FORMAT_JSONL ? ".jsonl" : ".csv";
 }
 
 v1::Format FormatOf(std::string_view suffix) {
   if (suffix.starts_with(".parquet")) return v1::FORMAT_PARQUET;
-  return suffix.starts_with(".jsonl") ? v1::FORMAT_JSON_LINES : v1::FORMAT_CSV;
+  return suffix.starts_with(".jsonl") ? v1::FORMAT_JSONL : v1::FORMAT_CSV;
 }
 
 std::string_view CompressionSuffix(std::string_view head) {

@@ -25,7 +25,7 @@ constexpr size_t kNameBytes = 63;
 
 struct Options {
   // The connection that audits run on.
-  std::string audit_connection;
+  std::string engine;
   // The schema of every table, or empty if each name starts with its own.
   std::string schema;
   v1::WriteMode mode;
@@ -117,7 +117,7 @@ class PostgresBackend : public Backend {
     ABSL_RETURN_IF_ERROR(database_->Transact([&](Transaction& sql) -> absl::Status {
       ABSL_ASSIGN_OR_RETURN(const Plan plan, PlanOf(sql, version));
       ABSL_ASSIGN_OR_RETURN(const Table sealed, staging_.FindSealed(sql, version.session_id()));
-      source = plan.SourceOf(sealed, options_.audit_connection);
+      source = plan.SourceOf(sealed, options_.engine);
       return absl::OkStatus();
     }));
     return source;
@@ -128,7 +128,7 @@ class PostgresBackend : public Backend {
     if (const auto parts = Split(name); !parts.ok()) {
       return Error(v1::NOT_FOUND, parts.status().message());
     }
-    WarehouseRows rows{options_.audit_connection};
+    WarehouseRows rows{options_.engine};
     ABSL_RETURN_IF_ERROR(database_->Transact([&](Transaction& sql) -> absl::Status {
       ABSL_ASSIGN_OR_RETURN(const Table table, Find(sql, name));
       rows.table = {table.schema, table.name};
@@ -320,12 +320,12 @@ absl::StatusOr<std::unique_ptr<Backend>> MakePostgresBackend(const Configuration
   ABSL_ASSIGN_OR_RETURN(std::unique_ptr<Database> database, open("connection", connection));
 
   Options options;
-  ABSL_ASSIGN_OR_RETURN(options.audit_connection, section.String("audit_connection", connection));
-  if (options.audit_connection != connection) {
-    ABSL_ASSIGN_OR_RETURN(const auto audits, open("audit_connection", options.audit_connection));
+  ABSL_ASSIGN_OR_RETURN(options.engine, section.String("engine", connection));
+  if (options.engine != connection) {
+    ABSL_ASSIGN_OR_RETURN(const auto audits, open("engine", options.engine));
     options.staging.auditor = audits->role();
     if (audits->role().empty())
-      return section.Invalid("audit_connection", "needs a role in its URL");
+      return section.Invalid("engine", "needs a role in its URL");
   }
   ABSL_ASSIGN_OR_RETURN(options.schema, section.String("schema", ""));
   ABSL_ASSIGN_OR_RETURN(options.mode, ReadMode(section));

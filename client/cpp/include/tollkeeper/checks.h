@@ -98,7 +98,7 @@ class Check {
   Check& Named(std::string_view name);
   // Violations give a warning, and block nothing.
   Check& WarnOnly();
-  Check& TolerateRows(int64_t rows);
+  Check& Tolerate(int64_t count);
   Check& ToleratePercent(double percent);
   // Checks only the rows for which a SQL condition is true.
   Check& Where(std::string_view condition);

@@ -14,7 +14,7 @@ def format_by_name(name: str) -> "api.Format | None":
     if suffix in (".csv", ".tsv"):
         return api.FORMAT_CSV
     if suffix in (".jsonl", ".ndjson", ".json"):
-        return api.FORMAT_JSON_LINES
+        return api.FORMAT_JSONL
     return api.FORMAT_PARQUET if suffix == ".parquet" else None
 
 
@@ -66,7 +66,7 @@ def _write_pandas(frame: Any, file: IO[bytes], format: api.Format) -> None:
         frame = frame.reset_index(named)
     if format == api.FORMAT_PARQUET:
         frame.to_parquet(file, index=False)
-    elif format == api.FORMAT_JSON_LINES:
+    elif format == api.FORMAT_JSONL:
         # to_json would round numbers.
         _write_json(frame.astype(object).where(frame.notna(), None).to_dict("records"), file)
     else:
@@ -76,7 +76,7 @@ def _write_pandas(frame: Any, file: IO[bytes], format: api.Format) -> None:
 def _write_polars(frame: Any, file: IO[bytes], format: api.Format) -> None:
     if format == api.FORMAT_PARQUET:
         frame.write_parquet(file)
-    elif format == api.FORMAT_JSON_LINES:
+    elif format == api.FORMAT_JSONL:
         frame.write_ndjson(file)
     else:
         frame.write_csv(file)
@@ -89,7 +89,7 @@ def _write_arrow(frame: Any, file: IO[bytes], format: api.Format) -> None:
     table = pyarrow.table(frame)
     if format == api.FORMAT_PARQUET:
         pyarrow.parquet.write_table(table, file)
-    elif format == api.FORMAT_JSON_LINES:
+    elif format == api.FORMAT_JSONL:
         for batch in table.to_batches(10_000):
             _write_json(batch.to_pylist(), file)
     else:

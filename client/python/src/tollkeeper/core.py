@@ -116,7 +116,7 @@ class Tollkeeper(HistoryCalls):
         dry_run: bool = False,
     ) -> TollkeeperSession:
         """Opens a session on a new version of the table. See OpenSessionRequest for each field."""
-        policies = api.OpenSessionRequest.InputPolicy
+        policies = api.OpenSessionRequest.OnInputChange
         request = api.OpenSessionRequest(
             table=table,
             context=_values.context(execution_ctx),
@@ -125,12 +125,12 @@ class Tollkeeper(HistoryCalls):
             mode=_values.choice(api.WriteMode, "WRITE_MODE_", mode),
             run_key=run_key,
             lease=_values.duration(lease),
-            queue=queue,
+            queue=queue or queue_timeout is not None,
             metadata=metadata,
             inputs=_values.keys(inputs),
-            input_policy=_values.choice(policies, "INPUT_POLICY_", on_input_change),
-            sql=sql,
-            sql_dialect=dialect,
+            on_input_change=_values.choice(policies, "ON_INPUT_CHANGE_", on_input_change),
+            sql=sql.encode() if sql else None,
+            dialect=dialect,
             default_catalog=default_catalog,
             default_schema=default_schema,
             dry_run=dry_run,

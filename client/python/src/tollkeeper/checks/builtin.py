@@ -16,9 +16,9 @@ class Tuning(TypedDict, total=False):
 
     severity: Literal["error", "warn"]
     # How many violations pass: a number of rows, or a share such as "2%".
-    tolerate: int | str
+    threshold: int | str
     # More violations than this, within the tolerance, give a warning.
-    warn_above: int | str
+    warn_threshold: int | str
     # A SQL condition that picks the rows to check.
     where: str
     scope: Literal["written", "context", "target"]
@@ -37,8 +37,8 @@ class DaemonCheck(BaseCheck):
         self.fields: dict[str, Any] = {
             "name": options.get("name"),
             "severity": _values.choice(api.Check.Severity, "SEVERITY_", options.get("severity")),
-            "threshold": _threshold(options.get("tolerate")),
-            "warn_threshold": _threshold(options.get("warn_above")),
+            "threshold": _threshold(options.get("threshold")),
+            "warn_threshold": _threshold(options.get("warn_threshold")),
             "where": options.get("where"),
             "scope": _values.choice(api.Scope, "SCOPE_", options.get("scope")),
             kind: body,
@@ -60,10 +60,10 @@ def _threshold(limit: int | str | None) -> dict[str, float] | None:
     if limit is None:
         return None
     if isinstance(limit, int):
-        return {"rows": limit}
+        return {"count": limit}
     if isinstance(limit, str) and limit.endswith("%") and limit[:-1].replace(".", "", 1).isdigit():
         return {"percent": float(limit[:-1])}
-    raise InvalidArgumentError(f"{limit!r} is no tolerance", 'give rows, or a share such as "2%"')
+    raise InvalidArgumentError(f"{limit!r} is no tolerance", 'give a count, or a share such as "2%"')
 
 
 def _names(columns: Columns) -> list[str]:
@@ -272,14 +272,14 @@ class DriftCheck(DaemonCheck):
         self,
         tolerance_percent: float,
         *,
-        null_rate_of: str | None = None,
+        null_rate_column: str | None = None,
         window: int | None = None,
         min_history: int | None = None,
         **options: Unpack[Named],
     ) -> None:
         body = {
             "tolerance_percent": tolerance_percent,
-            "null_rate_column": null_rate_of,
+            "null_rate_column": null_rate_column,
             "window": window,
             "min_history": min_history,
         }

@@ -63,7 +63,7 @@ def _scan(path: Path) -> Any:
     match format_by_name(path.name) or format_by_name(files[0].name):
         case api.FORMAT_PARQUET:
             return polars.scan_parquet(files, glob=False, hive_partitioning=False)
-        case api.FORMAT_JSON_LINES:
+        case api.FORMAT_JSONL:
             frames = [polars.read_ndjson(f.read_bytes(), infer_schema_length=None) for f in files]
             return polars.concat(frames, how="diagonal_relaxed").lazy()
         case api.FORMAT_CSV:
