@@ -10,6 +10,7 @@
 #include "client/cli/interrupt.h"
 #include "client/cli/output.h"
 #include "client/cli/steps.h"
+#include "client/cli/check_flags.h"
 #include "tollkeeper/v1/contracts_service.pb.h"
 
 namespace tollkeeper::cli {
@@ -159,9 +160,10 @@ absl::StatusOr<Exit> Check(Invocation& in) {
 absl::StatusOr<Exit> Init(Invocation& in) {
   ABSL_ASSIGN_OR_RETURN(v1::OpenSessionRequest open, OpenRequestFrom(in));
   open.set_dry_run(true);
+  v1::DraftContractRequest request;
+  ABSL_RETURN_IF_ERROR(ApplyReadingFlags(in, *request.mutable_read_options()));
   ABSL_ASSIGN_OR_RETURN(client::Upload upload, UploadFrom(in));
   ABSL_ASSIGN_OR_RETURN(const client::Session session, OpenAndSend(in, std::move(open), upload));
-  v1::DraftContractRequest request;
   request.set_session_id(session.id());
   request.set_table(in.Has("--table") ? in.Get("--table") : TableNamedAfter(in.Get("FILE")));
   ABSL_ASSIGN_OR_RETURN(const auto draft, in.Call<v1::DraftContractResponse>(request));
@@ -215,7 +217,7 @@ void AddGateCommands(CommandTree& tree) {
        .summary = "Profile a file, and print a manifest that it passes",
        .details = "  tollkeeper init sales.csv > tollkeeper.toml",
        .options = {{file, {"--table", "NAME", "The table's name; by default the file's"}},
-                   FormatOptions()},
+                   FormatOptions(), ReadingOptions()},
        .run = Init});
 }
 

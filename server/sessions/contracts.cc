@@ -168,10 +168,12 @@ absl::StatusOr<v1::DraftContractResponse> DraftContract(const Parts& parts,
   const v1::Session& session = record.session();
   const std::string& table = request.table().empty() ? session.table() : request.table();
   ABSL_RETURN_IF_ERROR(ValidateTable(table));
+  ABSL_RETURN_IF_ERROR(audit::Validate(request.read_options()));
   ABSL_ASSIGN_OR_RETURN(backends::Backend * backend, parts.backends.Find(session.backend()));
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Source> source, backend->Locate(record.version()));
 
   audit::Job job{.source = source.get(), .table = session.table(), .now = absl::Now()};
+  job.read_options = request.read_options();
   job.deadline = job.now + parts.options.audit_timeout;
   OfferProduction(parts, session, job);
   v1::DraftContractResponse response;
