@@ -5,10 +5,10 @@ find_package(tomlplusplus CONFIG REQUIRED)
 
 tollkeeper_library(tollkeeper_commands
   SOURCES admin_commands.cc backend_commands.cc check_flags.cc child.cc command.cc completion.cc
-          contract_commands.cc contract_file.cc gate_commands.cc gate_flags.cc interrupt.cc
-          invocation.cc lineage_commands.cc output.cc progress.cc report.cc session_commands.cc
+          contract_commands.cc contract_file.cc deps_commands.cc gate_commands.cc gate_flags.cc
+          history_commands.cc interrupt.cc invocation.cc json.cc lineage_commands.cc lockfile.cc
+          output.cc pin_commands.cc progress.cc project.cc report.cc session_commands.cc
           signal_commands.cc steps.cc token_commands.cc
-          history_commands.cc json.cc lockfile.cc pin_commands.cc project.cc
   PUBLIC tollkeeper_client
   PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto tomlplusplus::tomlplusplus
           utf8_range::utf8_validity)

@@ -14,6 +14,7 @@ void AddSessionCommands(CommandTree& tree);
 void AddSignalCommands(CommandTree& tree);
 void AddHistoryCommands(CommandTree& tree);
 void AddPinCommands(CommandTree& tree);
+void AddDepsCommands(CommandTree& tree);
 void AddLineageCommands(CommandTree& tree);
 void AddContractCommands(CommandTree& tree);
 void AddBackendCommands(CommandTree& tree);

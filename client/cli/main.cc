@@ -22,6 +22,7 @@ CommandTree AllCommands() {
   AddSignalCommands(tree);
   AddHistoryCommands(tree);
   AddPinCommands(tree);
+  AddDepsCommands(tree);
   AddLineageCommands(tree);
   AddContractCommands(tree);
   AddBackendCommands(tree);

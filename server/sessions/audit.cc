@@ -11,7 +11,7 @@
 #include "server/core/text.h"
 #include "server/core/time.h"
 #include "server/core/verdict.h"
-#include "server/sessions/contracts.h"
+#include "server/sessions/terms.h"
 #include "server/sessions/inputs.h"
 #include "server/sessions/production.h"
 #include "server/sessions/records.h"

@@ -9,7 +9,7 @@
 #include "server/core/limits.h"
 #include "server/core/time.h"
 #include "server/sessions/busy.h"
-#include "server/sessions/contracts.h"
+#include "server/sessions/terms.h"
 #include "server/sessions/inputs.h"
 #include "server/sessions/lease.h"
 #include "server/sessions/records.h"

@@ -2,7 +2,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/match.h"
-#include "server/sessions/contracts.h"
+#include "server/sessions/terms.h"
 #include "server/sessions/records.h"
 #include "server/signals/ledger.h"
 

@@ -6,7 +6,7 @@
 #include "absl/strings/match.h"
 #include "server/core/error.h"
 #include "server/core/time.h"
-#include "server/sessions/contracts.h"
+#include "server/sessions/terms.h"
 #include "server/sessions/history.h"
 #include "server/sessions/records.h"
 #include "server/signals/ledger.h"

@@ -1,10 +1,9 @@
-// Moving a session's data in, sealing it, and reading it back.
+// Moving a session's data in, and sealing it.
 #pragma once
 
 #include <memory>
 #include <optional>
 
-#include "server/sessions/chunks.h"
 #include "server/sessions/parts.h"
 #include "tollkeeper/v1/sessions_service.pb.h"
 
@@ -37,23 +36,6 @@ class Writer {
   // The request id has an answer already, so the stream is read only to compare it.
   bool repeated_ = false;
   std::unique_ptr<XXH3_state_s, void (*)(XXH3_state_s*)> content_;
-};
-
-// One ReadSealed stream. Not thread-safe.
-class SealedReader {
- public:
-  using Request = v1::ReadSealedRequest;
-  using Response = v1::ReadSealedResponse;
-
-  static absl::StatusOr<std::unique_ptr<SealedReader>> Open(const Parts& parts,
-                                                            const Request& request);
-
-  // False at the end. Every part gives at least one message.
-  absl::StatusOr<bool> Next(Response& message);
-
- private:
-  Claims::Hold hold_;
-  Chunks chunks_;
 };
 
 }  // namespace tollkeeper::sessions

@@ -1,4 +1,4 @@
-#include "server/sessions/group.h"
+#include "server/sessions/landing.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include "server/core/error.h"
 #include "server/core/time.h"
 #include "server/core/verdict.h"
-#include "server/sessions/contracts.h"
+#include "server/sessions/terms.h"
 #include "server/sessions/history.h"
 #include "server/sessions/inputs.h"
 #include "server/sessions/records.h"
