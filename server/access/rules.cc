@@ -62,10 +62,7 @@ class Demands {
     // The run key would roll the earlier session back.
     std::optional<SessionRecord> earlier;
     status_.Update(parts_.store.Read([&](store::Snapshot& snapshot) {
-      const auto run = store::keys::Run(request.table(), request.context(), request.run_key());
-      if (const auto link = snapshot.Get(run)) {
-        earlier = snapshot.Get(store::keys::Session(link->id()));
-      }
+      earlier = sessions::EarlierRun(snapshot, request);
       return absl::OkStatus();
     }));
     if (earlier && !HasEnded(earlier->session().state())) Own(earlier->session());

@@ -14,7 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kDefaultCacheBytes = int64_t{10} << 30;
 constexpr int64_t kMaxRootBytes = 64 << 20;
 constexpr absl::Duration kLongestUpload = absl::Hours(24);
 
@@ -60,10 +59,7 @@ absl::StatusOr<std::unique_ptr<Archive>> Archive::Open(const settings::Section& 
                         section.Location("url", (home / "archive").native()));
   ABSL_ASSIGN_OR_RETURN(archive->read_only_, section.Bool("read_only", false));
   ABSL_ASSIGN_OR_RETURN(objects::S3Options s3, objects::ReadS3Options(section));
-  ABSL_ASSIGN_OR_RETURN(const std::string cache,
-                        section.Location("cache_folder", (home / "archive-cache").native()));
-  if (!cache.starts_with('/')) return section.Invalid("cache_folder", "must be a local folder");
-  ABSL_ASSIGN_OR_RETURN(const int64_t bytes, section.Bytes("cache_size", kDefaultCacheBytes));
+  ABSL_ASSIGN_OR_RETURN(const objects::CacheOptions cache, objects::ReadCacheOptions(section, home / "archive-cache"));
 
   if (url.starts_with('/')) {
     archive->address_.path = url;
@@ -81,7 +77,7 @@ absl::StatusOr<std::unique_ptr<Archive>> Archive::Open(const settings::Section& 
   ABSL_RETURN_IF_ERROR(ReadQuery(section, parts.second, s3));
   archive->address_ = *address;
   archive->driver_ = objects::MakeS3(std::move(s3));
-  archive->cache_ = std::make_unique<ReadCache>(cache, bytes);
+  archive->cache_ = std::make_unique<ReadCache>(cache.folder, cache.bytes);
   return archive;
 }
 

@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
+#include "server/core/text.h"
 #include "server/audit/values.h"
 
 namespace tollkeeper::audit {
@@ -21,11 +22,11 @@ std::string Signed(const std::string& number) {
 }  // namespace
 
 std::string Dialect::Name(std::string_view name) const {
-  return absl::StrCat("\"", absl::StrReplaceAll(name, {{"\"", "\"\""}}), "\"");
+  return SqlName(name);
 }
 
 std::string Dialect::Text(std::string_view text) const {
-  return absl::StrCat("'", absl::StrReplaceAll(text, {{"'", "''"}}), "'");
+  return SqlString(text);
 }
 
 std::string Dialect::Date(std::string_view iso) const { return absl::StrCat("DATE '", iso, "'"); }

@@ -11,6 +11,7 @@
 #include "server/audit/values.h"
 #include "server/core/error.h"
 #include "server/core/limits.h"
+#include "server/core/text.h"
 #include "server/core/names.h"
 
 namespace tollkeeper::audit {

@@ -278,16 +278,4 @@ std::optional<bool> ParseBoolean(std::string_view text, bool lenient) {
   return {};
 }
 
-std::string WithCommas(int64_t count) {
-  std::string text = absl::StrCat(count);
-  for (int at = static_cast<int>(text.size()) - 3; at > (count < 0 ? 1 : 0); at -= 3) {
-    text.insert(at, ",");
-  }
-  return text;
-}
-
-std::string Counted(int64_t count, std::string_view noun) {
-  return absl::StrCat(WithCommas(count), " ", noun, count == 1 ? "" : "s");
-}
-
 }  // namespace tollkeeper::audit

@@ -66,9 +66,4 @@ std::optional<Moment> ParseMoment(std::string_view text, const std::string& form
 // "true" or "false" in any case, and if `lenient` also t, f, yes, no, y, n, 1 and 0.
 std::optional<bool> ParseBoolean(std::string_view text, bool lenient);
 
-// "48,210"
-std::string WithCommas(int64_t count);
-// "1 row", "48,210 rows"
-std::string Counted(int64_t count, std::string_view noun);
-
 }  // namespace tollkeeper::audit

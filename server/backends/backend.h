@@ -33,6 +33,8 @@ inline constexpr std::string_view kPinTagPrefix = "tollkeeper-pin-";
 // An entry of the version's state, or nothing.
 std::string StateOf(const Version& version, std::string_view key);
 
+inline constexpr size_t kIdDigits = 24;
+
 // Whether `text` has the form of a session's id, and so is safe in a path or a name.
 bool IsId(std::string_view text);
 

@@ -10,6 +10,7 @@
 #include "server/core/error.h"
 #include "server/core/limits.h"
 #include "server/core/names.h"
+#include "server/core/text.h"
 #include "server/lineage/lineage.h"
 
 namespace tollkeeper::contracts::odcs {

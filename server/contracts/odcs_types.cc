@@ -5,6 +5,7 @@
 #include "absl/time/time.h"
 #include "re2/re2.h"
 #include "server/contracts/odcs.h"
+#include "server/core/text.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::contracts::odcs {

@@ -76,15 +76,11 @@ std::string RuleName(std::string_view rule, std::string_view subject) {
 }
 
 ColumnName ColumnName::Of(std::string_view name) {
-  return {std::string(name), absl::StrCat("\"", absl::StrReplaceAll(name, {{"\"", "\"\""}}), "\"")};
+  return {std::string(name), SqlName(name)};
 }
 
 ColumnName ColumnName::Child(std::string_view field) const {
   return {absl::StrCat(name, ".", field), absl::StrCat(sql, ".", Of(field).sql)};
-}
-
-std::string SqlString(std::string_view text) {
-  return absl::StrCat("'", absl::StrReplaceAll(text, {{"'", "''"}}), "'");
 }
 
 std::string TakeRows(v1::Check& check) {

@@ -2,6 +2,7 @@
 
 #include <utf8_validity.h>
 
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_cat.h"
 
 namespace tollkeeper {
@@ -21,6 +22,26 @@ std::string Shortened(std::string_view text, size_t bytes) {
   if (text.size() <= bytes) return std::string(text);
   while (bytes > 0 && (static_cast<unsigned char>(text[bytes]) & 0xC0U) == 0x80U) --bytes;
   return absl::StrCat(text.substr(0, bytes), "...");
+}
+
+std::string WithCommas(int64_t count) {
+  std::string text = absl::StrCat(count);
+  for (int at = static_cast<int>(text.size()) - 3; at > (count < 0 ? 1 : 0); at -= 3) {
+    text.insert(at, ",");
+  }
+  return text;
+}
+
+std::string Counted(int64_t count, std::string_view noun) {
+  return absl::StrCat(WithCommas(count), " ", noun, count == 1 ? "" : "s");
+}
+
+std::string SqlName(std::string_view name) {
+  return absl::StrCat("\"", absl::StrReplaceAll(name, {{"\"", "\"\""}}), "\"");
+}
+
+std::string SqlString(std::string_view text) {
+  return absl::StrCat("'", absl::StrReplaceAll(text, {{"'", "''"}}), "'");
 }
 
 }  // namespace tollkeeper

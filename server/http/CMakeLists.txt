@@ -3,4 +3,4 @@ find_package(CURL REQUIRED)
 tollkeeper_library(tollkeeper_http
   SOURCES client.cc url.cc
   PUBLIC tollkeeper_core
-  PRIVATE CURL::libcurl)
+  PRIVATE tollkeeper_base CURL::libcurl)

@@ -1,6 +1,5 @@
 #include "server/http/url.h"
 
-#include <arpa/inet.h>
 #include <curl/curl.h>
 
 #include <memory>
@@ -9,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "server/base/address.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::http {
@@ -74,12 +74,7 @@ bool SameOrigin(std::string_view a, std::string_view b) {
 
 bool IsLoopback(std::string_view url) {
   const std::optional<Parts> parts = Parse(url);
-  if (!parts) return false;
-  in_addr address{};
-  if (inet_pton(AF_INET, parts->host.c_str(), &address) == 1) {
-    return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
-  }
-  return parts->host == "localhost" || parts->host == "[::1]";
+  return parts && Address::Parse(parts->host + ":0").value_or(Address()).IsLoopback();
 }
 
 }  // namespace tollkeeper::http

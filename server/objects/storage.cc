@@ -47,15 +47,21 @@ absl::StatusOr<S3Options> ReadS3Options(const settings::Section& section) {
   return s3;
 }
 
+absl::StatusOr<CacheOptions> ReadCacheOptions(const settings::Section& section,
+                                              const fs::path& default_folder) {
+  ABSL_ASSIGN_OR_RETURN(const std::string folder,
+                        section.Location("cache_folder", default_folder.native()));
+  if (!folder.starts_with('/')) return section.Invalid("cache_folder", "must be a local folder");
+  ABSL_ASSIGN_OR_RETURN(const int64_t bytes, section.Bytes("cache_size", kDefaultCacheBytes));
+  return CacheOptions{folder, bytes};
+}
+
 absl::StatusOr<std::unique_ptr<Storage>> Storage::Open(const settings::Section& section,
                                                        std::vector<Address> allowed,
                                                        const fs::path& default_cache) {
   ABSL_ASSIGN_OR_RETURN(S3Options s3, ReadS3Options(section));
-  ABSL_ASSIGN_OR_RETURN(const std::string cache,
-                        section.Location("cache_folder", default_cache.string()));
-  if (!cache.starts_with('/')) return section.Invalid("cache_folder", "must be a local folder");
-  ABSL_ASSIGN_OR_RETURN(const int64_t bytes, section.Bytes("cache_size", kDefaultCacheBytes));
-  return std::unique_ptr<Storage>(new Storage(std::move(allowed), std::move(s3), cache, bytes));
+  ABSL_ASSIGN_OR_RETURN(const CacheOptions cache, ReadCacheOptions(section, default_cache));
+  return std::unique_ptr<Storage>(new Storage(std::move(allowed), std::move(s3), cache.folder, cache.bytes));
 }
 
 Storage::Storage(std::vector<Address> allowed, S3Options s3, fs::path cache, int64_t cache_bytes)

@@ -27,6 +27,15 @@ struct Object {
 // Reads the `s3_*` keys of `section`.
 absl::StatusOr<S3Options> ReadS3Options(const settings::Section& section);
 
+struct CacheOptions {
+  std::filesystem::path folder;
+  int64_t bytes = 0;
+};
+
+// Reads `cache_folder` and `cache_size`.
+absl::StatusOr<CacheOptions> ReadCacheOptions(const settings::Section& section,
+                                              const std::filesystem::path& default_folder);
+
 // Safe to share between threads. URLs may come from anyone: one that is malformed, or leads out of
 // the allowed locations, even through a symbolic link, is UNSUPPORTED. The other errors, and what
 // each call promises, are Driver's.

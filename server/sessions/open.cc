@@ -88,14 +88,6 @@ absl::Status Place(const Parts& parts, Snapshot& snapshot, const v1::OpenSession
   return CheckBackend(parts, table, session.backend());
 }
 
-// The session that the run key already names.
-std::optional<SessionRecord> EarlierRun(Snapshot& snapshot, const SessionRecord& record) {
-  const Session& session = record.session();
-  if (session.run_key().empty()) return std::nullopt;
-  const auto link = snapshot.Get(keys::Run(session.table(), session.context(), session.run_key()));
-  return link ? snapshot.Get(keys::Session(link->id())) : std::nullopt;
-}
-
 bool MustWait(Snapshot& snapshot, const SessionRecord& record, std::string_view ignored = {}) {
   return std::ranges::any_of(RivalsOf(snapshot, record), [&](const Rival& rival) {
     return rival.session.id() != ignored &&
@@ -171,7 +163,7 @@ absl::StatusOr<Session> TryOpen(const Parts& parts, const v1::OpenSessionRequest
     ABSL_ASSIGN_OR_RETURN(backend, parts.backends.Find(session.backend()));
     ABSL_ASSIGN_OR_RETURN(*version.mutable_target(), backend->TargetOf(version));
     *record.mutable_target() = version.target();
-    const SessionRecord earlier = EarlierRun(snapshot, record).value_or(SessionRecord());
+    const SessionRecord earlier = EarlierRun(snapshot, record.session()).value_or(SessionRecord());
     if (earlier.session().state() == Session::STATE_PUBLISHED) answer = earlier.session();
     queued = request.queue() && MustWait(snapshot, record, earlier.session().id());
     return absl::OkStatus();
@@ -191,7 +183,7 @@ absl::StatusOr<Session> TryOpen(const Parts& parts, const v1::OpenSessionRequest
         const absl::Status busy =
             Error(v1::BUSY, absl::StrCat("another session of ", session.table(), " is in the way"));
         if (Spelling(transaction, session.table()) != session.table()) return busy;
-        if (std::optional<SessionRecord> earlier = EarlierRun(transaction, record)) {
+        if (std::optional<SessionRecord> earlier = EarlierRun(transaction, record.session())) {
           if (earlier->session().state() == Session::STATE_PUBLISHED) return earlier->session();
           if (earlier->session().state() == Session::STATE_PUBLISHING) return busy;
           RollBack(transaction, *earlier, Session::ROLLBACK_REASON_SUPERSEDED,

@@ -24,6 +24,14 @@ absl::StatusOr<SessionRecord> Load(From& from, std::string_view id, Step step) {
   return record;
 }
 
+// The session that a run key already names. `run` is a session, or a request to open one.
+template <typename Run>
+std::optional<SessionRecord> EarlierRun(store::Snapshot& snapshot, const Run& run) {
+  if (run.run_key().empty()) return std::nullopt;
+  const auto link = snapshot.Get(store::keys::Run(run.table(), run.context(), run.run_key()));
+  return link ? snapshot.Get(store::keys::Session(link->id())) : std::nullopt;
+}
+
 // Stores the record with its indexes, after bringing its session up to date with its version. The
 // first Save() of one that has ended starts its retention.
 void Save(store::Transaction& transaction, SessionRecord& record);

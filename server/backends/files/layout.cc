@@ -9,13 +9,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "server/backends/backend.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::files {
 namespace {
 
 constexpr std::string_view kMark = ".tollkeeper-";
-constexpr size_t kIdDigits = 24;
 
 // Hive, Spark, Arrow and DuckDB all decode this. Other scripts stay readable, and short.
 std::string PercentEncoded(std::string_view text) {

@@ -8,19 +8,15 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
+#include "server/backends/backend.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::iceberg {
 namespace {
 
 constexpr std::string_view kRefPrefix = "tollkeeper-";
-constexpr size_t kIdDigits = 24;
 constexpr int kCommitTries = 20;
 constexpr absl::Duration kLongestPause = absl::Milliseconds(500);
-
-bool IsId(std::string_view text) {
-  return text.size() == kIdDigits && text.find_first_not_of("0123456789abcdef") == text.npos;
-}
 
 }  // namespace
 

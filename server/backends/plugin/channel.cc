@@ -1,6 +1,5 @@
 #include "server/backends/plugin/channel.h"
 
-#include <arpa/inet.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/proto_utils.h>
@@ -17,6 +16,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
 #include "server/core/error.h"
+#include "server/base/address.h"
 #include "server/core/text.h"
 
 namespace tollkeeper::backends::plugin {
@@ -26,20 +26,6 @@ using google::protobuf::MessageLite;
 
 constexpr size_t kMessageBytes = 500;
 constexpr int kResponseBytes = 16 << 20;
-
-bool HasPort(std::string_view address) {
-  uint32_t port = 0;
-  const size_t colon = address.rfind(':');
-  return colon != std::string_view::npos && colon > 0 && !address.contains('/') &&
-         absl::SimpleAtoi(address.substr(colon + 1), &port) && port > 0 && port <= UINT16_MAX;
-}
-
-bool IsLoopback(std::string_view address) {
-  const std::string host(address.substr(0, address.rfind(':')));
-  in_addr ip{};
-  return host == "localhost" || host == "[::1]" ||
-         (inet_pton(AF_INET, host.c_str(), &ip) == 1 && ntohl(ip.s_addr) >> 24 == 127);
-}
 
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> ReadCredentials(
     const settings::Section& section, bool is_local) {
@@ -71,11 +57,12 @@ absl::StatusOr<std::unique_ptr<Channel>> Channel::Open(const settings::Section& 
 
   ABSL_ASSIGN_OR_RETURN(const std::string address, section.String("address"));
   const bool is_socket = address.starts_with("unix:/");
-  if (!is_socket && !HasPort(address)) {
+  const std::optional<Address> remote = Address::Parse(address);
+  if (!is_socket && (!remote || remote->port == 0 || address.contains('/'))) {
     return section.Invalid("address", "must be HOST:PORT or unix:/PATH");
   }
   ABSL_ASSIGN_OR_RETURN(const auto credentials,
-                        ReadCredentials(section, is_socket || IsLoopback(address)));
+                        ReadCredentials(section, is_socket || remote->IsLoopback()));
 
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kResponseBytes);

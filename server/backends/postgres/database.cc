@@ -49,10 +49,6 @@ absl::StatusOr<Result> Checked(PGconn* connection, PGresult* owned) {
 
 }  // namespace
 
-std::string Identifier(std::string_view name) {
-  return absl::StrCat("\"", absl::StrReplaceAll(name, {{"\"", "\"\""}}), "\"");
-}
-
 std::string Literal(std::string_view text) {
   return absl::StrCat(text.contains('\\') ? "E'" : "'",
                       absl::StrReplaceAll(text, {{"'", "''"}, {"\\", "\\\\"}}), "'");

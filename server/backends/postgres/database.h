@@ -16,8 +16,7 @@ struct pg_conn;
 
 namespace tollkeeper::backends::postgres {
 
-// A name, and a text, as SQL. Each reads the same under any server setting.
-std::string Identifier(std::string_view name);
+// A text as SQL, which reads the same under any server setting.
 std::string Literal(std::string_view text);
 
 // Values as text. NULL is empty, and booleans are "t" and "f".

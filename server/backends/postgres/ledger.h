@@ -9,13 +9,14 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "server/backends/postgres/database.h"
+#include "server/core/text.h"
 #include "server/core/version.pb.h"
 
 namespace tollkeeper::backends::postgres {
 
 class Ledger {
  public:
-  explicit Ledger(std::string_view schema) : name_(Identifier(schema) + ".versions") {}
+  explicit Ledger(std::string_view schema) : name_(SqlName(schema) + ".versions") {}
 
   // Gives the version a new attempt.
   static void StartAttempt(Version& version);

@@ -4,6 +4,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "server/core/text.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::postgres {
@@ -64,8 +65,8 @@ class TableSampler : public Sampler {
  private:
   std::string Sql(std::string_view table) const {
     const size_t dot = table.rfind('.');
-    if (dot == std::string_view::npos) return Identifier(schema_) + "." + Identifier(table);
-    return Identifier(table.substr(0, dot)) + "." + Identifier(table.substr(dot + 1));
+    if (dot == std::string_view::npos) return SqlName(schema_) + "." + SqlName(table);
+    return SqlName(table.substr(0, dot)) + "." + SqlName(table.substr(dot + 1));
   }
 
   Database& database_;

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
+#include "server/core/text.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::postgres {
@@ -78,7 +79,7 @@ absl::Status Staging::Install(Transaction& sql, const Ledger& ledger) const {
     if (admitted) continue;
     ABSL_RETURN_IF_ERROR(TakeTurn(sql, schema));
     ABSL_RETURN_IF_ERROR(
-        sql.Run(absl::StrCat("GRANT USAGE ON SCHEMA ", schema, " TO ", Identifier(role))));
+        sql.Run(absl::StrCat("GRANT USAGE ON SCHEMA ", schema, " TO ", SqlName(role))));
   }
   return absl::OkStatus();
 }
@@ -96,12 +97,12 @@ absl::Status Staging::Create(Transaction& sql, std::string_view id, const Table&
   for (const Column& column : target.columns) {
     if (column.sequence.empty()) continue;
     absl::SubstituteAndAppend(&script, "ALTER TABLE $0 ALTER $1 SET DEFAULT nextval($2);", ref,
-                              Identifier(column.name), Literal(column.sequence));
+                              SqlName(column.name), Literal(column.sequence));
   }
   for (const std::string& writer : writers) {
     absl::SubstituteAndAppend(&script,
                               "GRANT SELECT, INSERT, UPDATE, DELETE, TRUNCATE ON $0 TO $1;", ref,
-                              Identifier(writer));
+                              SqlName(writer));
   }
   return sql.Run(script);
 }
@@ -131,7 +132,7 @@ absl::StatusOr<Table> Staging::Seal(Transaction& sql, std::string_view id) const
       " ALTER TABLE $0 ENABLE ALWAYS TRIGGER sealed, SET LOGGED; ANALYZE $0;",
       ref, schema);
   if (!auditor.empty()) {
-    absl::SubstituteAndAppend(&script, "GRANT SELECT ON $0 TO $1;", ref, Identifier(auditor));
+    absl::SubstituteAndAppend(&script, "GRANT SELECT ON $0 TO $1;", ref, SqlName(auditor));
   }
   absl::SubstituteAndAppend(&script, "ALTER TABLE $0 RENAME TO $1$2", ref, kSealed, id);
   ABSL_RETURN_IF_ERROR(sql.Run(script));

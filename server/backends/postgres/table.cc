@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "server/core/text.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::postgres {
@@ -45,7 +46,7 @@ const Column* FindColumn(const std::vector<Column>& columns, std::string_view ke
 std::string ListOf(const std::vector<Column>& columns, bool with_generated) {
   std::vector<std::string> names;
   for (const Column& column : columns) {
-    if (with_generated || !column.generated) names.push_back(Identifier(column.name));
+    if (with_generated || !column.generated) names.push_back(SqlName(column.name));
   }
   return absl::StrJoin(names, ", ");
 }
@@ -91,7 +92,7 @@ std::string Table::Shape() const {
   parts.reserve(columns.size());
   for (const Column& column : columns) {
     parts.push_back(
-        absl::StrCat(Identifier(column.name), column.type, column.generated ? "=" : ""));
+        absl::StrCat(SqlName(column.name), column.type, column.generated ? "=" : ""));
   }
   std::ranges::sort(parts);
   return absl::StrJoin(parts, ",");
@@ -117,7 +118,7 @@ absl::StatusOr<Match> Table::MatchOf(Transaction& sql, const Context& context) c
                                 Quoted(column->name), ", which is ", column->plain_type));
     }
     ABSL_RETURN_IF_ERROR(spelled.status());
-    terms.push_back(absl::StrCat(Identifier(column->name), " = ", Literal(*spelled)));
+    terms.push_back(absl::StrCat(SqlName(column->name), " = ", Literal(*spelled)));
   }
   if (!terms.empty()) match.condition = absl::StrJoin(terms, " AND ");
   return match;

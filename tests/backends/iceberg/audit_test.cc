@@ -5,6 +5,7 @@
 #include "absl/strings/str_replace.h"
 #include "server/backends/iceberg/scan/sql.h"
 #include "tests/backends/iceberg/lake.h"
+#include "server/core/text.h"
 #include "tests/support/status.h"
 
 namespace tollkeeper::backends::iceberg {
@@ -51,7 +52,7 @@ class Audit : public testing::Test {
 
   Entry Deletes(const Entry& file, int position) {
     Entry entry = lake_.Parquet(
-        absl::StrCat("SELECT ", sql::Text(file.url), " AS file_path, ", position, "::INT8 AS pos"),
+        absl::StrCat("SELECT ", SqlString(file.url), " AS file_path, ", position, "::INT8 AS pos"),
         "{file_path: 2147483546, pos: 2147483545}");
     entry.content = 1;
     entry.partition = file.partition;

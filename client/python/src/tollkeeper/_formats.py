@@ -19,15 +19,14 @@ def format_by_name(name: str) -> "api.Format | None":
 
 
 def from_word(word: str | None) -> api.Format:
-    """It is "jsonl" wherever people type it, although the API's own word will do."""
     format: api.Format = _values.choice(
-        api.Format, "FORMAT_", "json_lines" if word == "jsonl" else word
+        api.Format, "FORMAT_", word
     )
     return format
 
 
 def to_word(format: int) -> str:
-    return _values.word(api.Format, "FORMAT_", format).replace("json_lines", "jsonl")
+    return _values.word(api.Format, "FORMAT_", format)
 
 
 def parts_of(folder: Path) -> list[Path]:

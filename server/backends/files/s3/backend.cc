@@ -24,7 +24,6 @@ namespace {
 constexpr std::string_view kPlaceKey = "place";
 
 constexpr size_t kMaxKeyBytes = 1024;
-constexpr int64_t kDefaultCacheBytes = int64_t{10} << 30;
 
 constexpr std::string_view kUnconditional =
     "the S3 server ignores conditions, so a write by another program just before the publish "
@@ -331,12 +330,7 @@ absl::StatusOr<std::unique_ptr<Backend>> MakeBackend(const Configuration& config
   ABSL_ASSIGN_OR_RETURN(options.layout.publish, ReadPrefix(section, "publish"));
   ABSL_ASSIGN_OR_RETURN(options.s3, objects::ReadS3Options(section));
   ABSL_ASSIGN_OR_RETURN(options.require_conditions, section.Bool("require_conditions", true));
-  ABSL_ASSIGN_OR_RETURN(options.cache_folder,
-                        section.Location("cache_folder", (home / "cache").native()));
-  if (!options.cache_folder.is_absolute()) {
-    return section.Invalid("cache_folder", "must be a local folder");
-  }
-  ABSL_ASSIGN_OR_RETURN(options.cache_bytes, section.Bytes("cache_size", kDefaultCacheBytes));
+  ABSL_ASSIGN_OR_RETURN(options.cache, objects::ReadCacheOptions(section, home / "cache"));
   return std::make_unique<BucketBackend>(options, max_upload, section.name());
 }
 

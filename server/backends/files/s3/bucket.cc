@@ -20,7 +20,7 @@ Bucket::Bucket(const Options& options)
     : layout_(options.layout),
       require_conditions_(options.require_conditions),
       driver_(options.s3),
-      cache_(options.cache_folder, options.cache_bytes) {}
+      cache_(options.cache.folder, options.cache.bytes) {}
 
 Address Bucket::Staged(const Version& version, std::string_view name) const {
   return AddressOf(SessionFolder(layout_.staging, version) / name);

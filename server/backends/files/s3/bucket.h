@@ -16,6 +16,7 @@
 #include "server/backends/files/layout.h"
 #include "server/objects/cache.h"
 #include "server/objects/s3.h"
+#include "server/objects/storage.h"
 #include "server/objects/s3_abilities.h"
 
 namespace tollkeeper::backends::files::s3 {
@@ -32,8 +33,7 @@ class Bucket {
   struct Options {
     Layout layout;
     objects::S3Options s3;
-    Path cache_folder;
-    int64_t cache_bytes = 0;
+    objects::CacheOptions cache;
     bool require_conditions = true;
   };
 

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/backends/iceberg/scan/sql.h"
+#include "server/core/text.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::iceberg {
@@ -130,7 +131,7 @@ class Projector {
     ABSL_ASSIGN_OR_RETURN(std::vector<std::string> parts,
                           Fields(field.children, mapping, column.children, input));
     for (size_t i = 0; i < parts.size(); ++i) {
-      parts[i] = absl::StrCat(sql::Identifier(field.children[i].name), " := ", parts[i]);
+      parts[i] = absl::StrCat(SqlName(field.children[i].name), " := ", parts[i]);
     }
     return absl::StrCat("CASE WHEN ", input, " IS NOT NULL THEN struct_pack(",
                         absl::StrJoin(parts, ", "), ") END");

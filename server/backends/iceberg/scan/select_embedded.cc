@@ -8,6 +8,7 @@
 #include "server/backends/iceberg/scan/projection.h"
 #include "server/backends/iceberg/scan/select.h"
 #include "server/backends/iceberg/scan/sql.h"
+#include "server/core/text.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::iceberg {
@@ -17,7 +18,7 @@ namespace {
 struct Group {
   void Add(const ContentFile* file, const std::filesystem::path& path) {
     files.push_back(file);
-    paths.push_back(sql::Text(path.native()));
+    paths.push_back(SqlString(path.native()));
   }
 
   // A folder named like `ds=1` must not override a column, nor a NaN hide behind min and max.
@@ -69,7 +70,7 @@ absl::StatusOr<parquet::Footer> FooterOf(const ContentFile& file,
 // are joined through its place in the scan.
 std::string WithoutDeleted(const Group& data, const Group& deletes) {
   if (deletes.files.empty()) return "";
-  const auto url = [](const ContentFile& file) { return sql::Text(file.url); };
+  const auto url = [](const ContentFile& file) { return SqlString(file.url); };
   const auto sequence = [](const ContentFile& file) { return file.sequence_number; };
   return absl::StrCat(
       " ANTI JOIN (SELECT t.place, d.pos FROM ", deletes.Scan(), " AS d JOIN (SELECT unnest(",
@@ -103,14 +104,14 @@ absl::StatusOr<std::string> SelectNothing(const Schema& schema) {
 absl::StatusOr<std::string> Combine(const std::vector<std::string>& selects, const Schema& schema,
                                     const Filter& filter) {
   const std::string names = absl::StrJoin(schema, ", ", [](std::string* out, const Field& field) {
-    *out += sql::Identifier(field.name);
+    *out += SqlName(field.name);
   });
   std::string select =
       absl::StrCat("SELECT * FROM (", absl::StrJoin(selects, " UNION ALL "), ") AS s(", names, ")");
   for (const Condition& condition : filter) {
     ABSL_ASSIGN_OR_RETURN(const std::string type, sql::TypeOf(condition.column));
     absl::StrAppend(&select, &condition == &filter.front() ? " WHERE " : " AND ",
-                    sql::Identifier(condition.column.name), " = CAST(", sql::Text(condition.value),
+                    SqlName(condition.column.name), " = CAST(", SqlString(condition.value),
                     " AS ", type, ")");
   }
   return select;

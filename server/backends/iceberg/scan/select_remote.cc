@@ -7,6 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "server/backends/iceberg/scan/select.h"
 #include "server/backends/iceberg/scan/sql.h"
+#include "server/core/text.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::iceberg {
@@ -38,7 +39,7 @@ bool SameShape(const Field& a, const Field& b) {
 // readers will use the table's.
 absl::StatusOr<std::string> ExpressionOf(const Field& field, const Schema& written) {
   const Field* then = FindField(written, field.id);
-  if (then != nullptr && SameShape(*then, field)) return sql::Identifier(then->name);
+  if (then != nullptr && SameShape(*then, field)) return SqlName(then->name);
   if (field.is_nested() || (then == nullptr && !field.initial_default.is_null())) {
     return Error(
         v1::UNSUPPORTED,
@@ -46,7 +47,7 @@ absl::StatusOr<std::string> ExpressionOf(const Field& field, const Schema& writt
                      " so a remote engine would not read the snapshot as its readers will"));
   }
   ABSL_ASSIGN_OR_RETURN(const std::string type, TrinoType(field));
-  return absl::StrCat("CAST(", then ? sql::Identifier(then->name) : "NULL", " AS ", type, ")");
+  return absl::StrCat("CAST(", then ? SqlName(then->name) : "NULL", " AS ", type, ")");
 }
 
 }  // namespace
@@ -63,12 +64,12 @@ absl::StatusOr<std::string> SelectRemote(std::string_view catalog, const Table& 
   std::vector<std::string> columns;
   for (const Field& field : schema) {
     ABSL_ASSIGN_OR_RETURN(const std::string expression, ExpressionOf(field, written));
-    columns.push_back(absl::StrCat(expression, " AS ", sql::Identifier(field.name)));
+    columns.push_back(absl::StrCat(expression, " AS ", SqlName(field.name)));
   }
 
   const std::string from =
-      absl::StrCat(" FROM ", catalog.empty() ? "" : sql::Identifier(catalog) + ".",
-                   sql::Identifier(table.name.space), ".", sql::Identifier(table.name.name),
+      absl::StrCat(" FROM ", catalog.empty() ? "" : SqlName(catalog) + ".",
+                   SqlName(table.name.space), ".", SqlName(table.name.name),
                    " FOR VERSION AS OF ");
   std::vector<std::string> conditions;
   if (base) {
@@ -81,7 +82,7 @@ absl::StatusOr<std::string> SelectRemote(std::string_view catalog, const Table& 
     const std::string value = type.starts_with("TIMESTAMP")
                                   ? absl::StrReplaceAll(condition.value, {{"T", " "}})
                                   : condition.value;
-    conditions.push_back(absl::StrCat(column, " = CAST(", sql::Text(value), " AS ", type, ")"));
+    conditions.push_back(absl::StrCat(column, " = CAST(", SqlString(value), " AS ", type, ")"));
   }
   return absl::StrCat("SELECT ", absl::StrJoin(columns, ", "), from, snapshot,
                       conditions.empty() ? "" : " WHERE ", absl::StrJoin(conditions, " AND "));

@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "server/core/text.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::iceberg::sql {
@@ -26,7 +27,7 @@ std::string Decimal(std::string_view bytes, int scale) {
   for (const char byte : bytes) units = units << 8 | static_cast<uint8_t>(byte);
   std::string digits = absl::StrFormat("%0*d", scale + 1, negative ? -units : units);
   digits.insert(digits.size() - scale, ".");
-  return Text(absl::StrCat(negative ? "-" : "", digits));
+  return SqlString(absl::StrCat(negative ? "-" : "", digits));
 }
 
 // Something that casts to the field's type without loss.
@@ -63,14 +64,6 @@ std::optional<std::string> Untyped(const Field& field, const Scalar& value) {
 
 }  // namespace
 
-std::string Identifier(std::string_view name) {
-  return absl::StrCat("\"", absl::StrReplaceAll(name, {{"\"", "\"\""}}), "\"");
-}
-
-std::string Text(std::string_view text) {
-  return absl::StrCat("'", absl::StrReplaceAll(text, {{"'", "''"}}), "'");
-}
-
 absl::StatusOr<std::string> TypeOf(const Field& field) {
   static const auto& primitives = *new std::map<std::string, std::string>{
       {"boolean", "BOOLEAN"}, {"int", "INTEGER"},         {"long", "BIGINT"},
@@ -90,7 +83,7 @@ absl::StatusOr<std::string> TypeOf(const Field& field) {
   std::vector<std::string> parts;
   for (const Field& child : field.children) {
     ABSL_ASSIGN_OR_RETURN(const std::string type, TypeOf(child));
-    parts.push_back(field.type == "struct" ? absl::StrCat(Identifier(child.name), " ", type)
+    parts.push_back(field.type == "struct" ? absl::StrCat(SqlName(child.name), " ", type)
                                            : type);
   }
   if (field.type == "list") return parts.front() + "[]";

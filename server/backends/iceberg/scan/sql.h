@@ -10,10 +10,6 @@
 
 namespace tollkeeper::backends::iceberg::sql {
 
-// Standard SQL. Neither may hold a NUL.
-std::string Identifier(std::string_view name);
-std::string Text(std::string_view text);
-
 // UNSUPPORTED for a type that DuckDB cannot hold exactly.
 absl::StatusOr<std::string> TypeOf(const Field& field);
 
