@@ -115,7 +115,8 @@ void AddAdminCommands(CommandTree& tree) {
        .options = {{table}},
        .run = Retire},
       {.name = "doctor",
-       .summary = "Try the store, each backend and each engine, and exit 1 if one fails",
+       .summary =
+           "Try the store, the archive, each backend and each engine, and exit 1 if one fails",
        .run = Doctor},
       {.name = "settings", .summary = "Inspect the settings"},
       {.name = "settings show",

@@ -4,13 +4,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "client/cli/check_flags.h"
 #include "client/cli/child.h"
 #include "client/cli/commands.h"
 #include "client/cli/gate_flags.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/output.h"
 #include "client/cli/steps.h"
-#include "client/cli/check_flags.h"
 #include "tollkeeper/v1/contracts_service.pb.h"
 
 namespace tollkeeper::cli {
@@ -217,7 +217,8 @@ void AddGateCommands(CommandTree& tree) {
        .summary = "Profile a file, and print a manifest that it passes",
        .details = "  tollkeeper init sales.csv > tollkeeper.toml",
        .options = {{file, {"--table", "NAME", "The table's name; by default the file's"}},
-                   FormatOptions(), ReadingOptions()},
+                   FormatOptions(),
+                   ReadingOptions()},
        .run = Init});
 }
 

@@ -34,11 +34,10 @@ absl::StatusOr<v1::ExtractLineageResponse> LineageOf(Invocation& in, const std::
 }
 
 void AddLineageCommands(CommandTree& tree) {
-  tree.push_back(
-      {.name = "lineage",
-       .summary = "Print the tables that a SQL script reads and writes",
-       .options = {{{"FILE", "", "The script, or - for standard input"}}, SqlOptions()},
-       .run = Lineage});
+  tree.push_back({.name = "lineage",
+                  .summary = "Print the tables that a SQL script reads and writes",
+                  .options = {{{"FILE", "", "The script, or - for standard input"}}, SqlOptions()},
+                  .run = Lineage});
 }
 
 }  // namespace tollkeeper::cli

@@ -9,8 +9,8 @@
 #include "server/sessions/listing.h"
 #include "server/sessions/open.h"
 #include "server/sessions/publish.h"
-#include "server/sessions/write.h"
 #include "server/sessions/read.h"
+#include "server/sessions/write.h"
 #include "tollkeeper/v1/sessions_service.grpc.pb.h"
 
 namespace tollkeeper::api {

@@ -59,7 +59,8 @@ absl::StatusOr<std::unique_ptr<Archive>> Archive::Open(const settings::Section& 
                         section.Location("url", (home / "archive").native()));
   ABSL_ASSIGN_OR_RETURN(archive->read_only_, section.Bool("read_only", false));
   ABSL_ASSIGN_OR_RETURN(objects::S3Options s3, objects::ReadS3Options(section));
-  ABSL_ASSIGN_OR_RETURN(const objects::CacheOptions cache, objects::ReadCacheOptions(section, home / "archive-cache"));
+  ABSL_ASSIGN_OR_RETURN(const objects::CacheOptions cache,
+                        objects::ReadCacheOptions(section, home / "archive-cache"));
 
   if (url.starts_with('/')) {
     archive->address_.path = url;

@@ -3,8 +3,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
-#include "server/core/text.h"
 #include "server/audit/values.h"
+#include "server/core/text.h"
 
 namespace tollkeeper::audit {
 namespace {
@@ -21,13 +21,9 @@ std::string Signed(const std::string& number) {
 
 }  // namespace
 
-std::string Dialect::Name(std::string_view name) const {
-  return SqlName(name);
-}
+std::string Dialect::Name(std::string_view name) const { return SqlName(name); }
 
-std::string Dialect::Text(std::string_view text) const {
-  return SqlString(text);
-}
+std::string Dialect::Text(std::string_view text) const { return SqlString(text); }
 
 std::string Dialect::Date(std::string_view iso) const { return absl::StrCat("DATE '", iso, "'"); }
 

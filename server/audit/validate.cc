@@ -11,8 +11,8 @@
 #include "server/audit/values.h"
 #include "server/core/error.h"
 #include "server/core/limits.h"
-#include "server/core/text.h"
 #include "server/core/names.h"
+#include "server/core/text.h"
 
 namespace tollkeeper::audit {
 namespace {

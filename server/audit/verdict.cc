@@ -118,7 +118,8 @@ bool Tolerates(const v1::Threshold& threshold, int64_t violations, int64_t rows)
 }
 
 std::string Describe(const v1::Threshold& threshold) {
-  if (threshold.has_count_within()) return "the count must be " + Describe(threshold.count_within());
+  if (threshold.has_count_within())
+    return "the count must be " + Describe(threshold.count_within());
   if (threshold.has_percent_within()) {
     return "the percentage must be " + Describe(threshold.percent_within());
   }

@@ -18,7 +18,8 @@ std::string StateOf(const Version& version, std::string_view key) {
 }
 
 bool IsId(std::string_view text) {
-  return text.size() == kIdDigits && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+  return text.size() == kIdDigits &&
+         text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
 absl::StatusOr<std::unique_ptr<Upload>> Backend::StartUpload(const Version& version) {

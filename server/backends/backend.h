@@ -110,9 +110,9 @@ class Backend {
   virtual absl::StatusOr<std::unique_ptr<Source>> LocatePublished(std::string_view table,
                                                                   const Context& context) = 0;
 
-  // For a backend whose versions are files, which the archive then keeps and a revert uploads again:
-  // those of a sealed version, with any hashes from the seal, and those that are in production.
-  // UNSUPPORTED by default. NOT_FOUND if nothing is published.
+  // For a backend whose versions are files, which the archive then keeps and a revert uploads
+  // again: those of a sealed version, with any hashes from the seal, and those that are in
+  // production. UNSUPPORTED by default. NOT_FOUND if nothing is published.
   virtual absl::StatusOr<FileSet> SealedFiles(const Version& version);
   virtual absl::StatusOr<FileSet> PublishedFiles(std::string_view table, const Context& context);
 

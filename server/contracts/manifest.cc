@@ -357,7 +357,8 @@ void ReadTable(const Field& table, v1::Contract& contract) {
     ReadContextKeys(keys, *contract.mutable_context_keys());
   }
   contract.set_no_samples(!table["samples"].Flag(true));
-  if (const Field read = table["read_options"]) *contract.mutable_read_options() = ReadReadOptions(read);
+  if (const Field read = table["read_options"])
+    *contract.mutable_read_options() = ReadReadOptions(read);
   for (const Field& entry : table["checks"].Items()) ReadCheck(entry, contract);
   ExplainUnknown(table);
 }

@@ -5,8 +5,8 @@
 #include "absl/time/time.h"
 #include "re2/re2.h"
 #include "server/contracts/odcs.h"
-#include "server/core/text.h"
 #include "server/core/error.h"
+#include "server/core/text.h"
 
 namespace tollkeeper::contracts::odcs {
 namespace {

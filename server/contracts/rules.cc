@@ -75,9 +75,7 @@ std::string RuleName(std::string_view rule, std::string_view subject) {
                       line.empty() ? "" : "(" + Shortened(line, kSubjectBytes) + ")");
 }
 
-ColumnName ColumnName::Of(std::string_view name) {
-  return {std::string(name), SqlName(name)};
-}
+ColumnName ColumnName::Of(std::string_view name) { return {std::string(name), SqlName(name)}; }
 
 ColumnName ColumnName::Child(std::string_view field) const {
   return {absl::StrCat(name, ".", field), absl::StrCat(sql, ".", Of(field).sql)};

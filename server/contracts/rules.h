@@ -55,7 +55,6 @@ struct ColumnName {
   ColumnName Child(std::string_view field) const;
 };
 
-
 // The audited rows that the check's `where` keeps, as a subquery. The check loses its `where`.
 std::string TakeRows(v1::Check& check);
 

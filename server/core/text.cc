@@ -2,8 +2,8 @@
 
 #include <utf8_validity.h>
 
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 
 namespace tollkeeper {
 

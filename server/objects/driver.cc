@@ -13,7 +13,9 @@ absl::Status AsRefusal(absl::Status status) {
   return status;
 }
 
-bool IsRefusal(const absl::Status& status) { return status.GetPayload(kRefusalPayload).has_value(); }
+bool IsRefusal(const absl::Status& status) {
+  return status.GetPayload(kRefusalPayload).has_value();
+}
 
 absl::Status Missing(const Address& object) {
   return Error(v1::NOT_FOUND, absl::StrCat(object.ToString(), " does not exist"));

@@ -61,7 +61,8 @@ absl::StatusOr<std::unique_ptr<Storage>> Storage::Open(const settings::Section& 
                                                        const fs::path& default_cache) {
   ABSL_ASSIGN_OR_RETURN(S3Options s3, ReadS3Options(section));
   ABSL_ASSIGN_OR_RETURN(const CacheOptions cache, ReadCacheOptions(section, default_cache));
-  return std::unique_ptr<Storage>(new Storage(std::move(allowed), std::move(s3), cache.folder, cache.bytes));
+  return std::unique_ptr<Storage>(
+      new Storage(std::move(allowed), std::move(s3), cache.folder, cache.bytes));
 }
 
 Storage::Storage(std::vector<Address> allowed, S3Options s3, fs::path cache, int64_t cache_bytes)

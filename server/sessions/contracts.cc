@@ -13,9 +13,9 @@
 #include "server/core/time.h"
 #include "server/sessions/production.h"
 #include "server/sessions/records.h"
+#include "server/sessions/terms.h"
 #include "server/signals/ledger.h"
 #include "server/store/page.h"
-#include "server/sessions/terms.h"
 #include "server/store/request.h"
 
 namespace tollkeeper::sessions {

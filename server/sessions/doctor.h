@@ -8,7 +8,7 @@
 
 namespace tollkeeper::sessions {
 
-// Tries the store, the backends and the engines, all at once.
+// Tries the store, the archive, the backends and the engines, all at once.
 v1::DiagnoseResponse Diagnose(const Parts& parts);
 
 // Keeps `healthy` true to the findings. `fix` is left out of one that is healthy.

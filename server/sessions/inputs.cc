@@ -18,8 +18,7 @@ absl::Status DeclareInputs(const v1::OpenSessionRequest& request, v1::Session& s
   google::protobuf::RepeatedPtrField<v1::SignalKey> keys = request.inputs();
   if (!request.sql().empty()) {
     const absl::StatusOr<lineage::Lineage> found = lineage::Extract(
-        request.sql(),
-        {request.dialect(), request.default_catalog(), request.default_schema()});
+        request.sql(), {request.dialect(), request.default_catalog(), request.default_schema()});
     if (!found.ok()) return Error(v1::INVALID_SQL, found.status().message());
     const auto is_own = [&](std::string_view table) {
       return absl::EqualsIgnoreCase(table, request.table());

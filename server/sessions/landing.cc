@@ -7,10 +7,10 @@
 #include "server/core/error.h"
 #include "server/core/time.h"
 #include "server/core/verdict.h"
-#include "server/sessions/terms.h"
 #include "server/sessions/history.h"
 #include "server/sessions/inputs.h"
 #include "server/sessions/records.h"
+#include "server/sessions/terms.h"
 #include "server/signals/ledger.h"
 
 namespace tollkeeper::sessions {

@@ -2,8 +2,8 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/match.h"
-#include "server/sessions/terms.h"
 #include "server/sessions/records.h"
+#include "server/sessions/terms.h"
 #include "server/signals/ledger.h"
 
 namespace tollkeeper::sessions {

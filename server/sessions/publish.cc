@@ -7,8 +7,8 @@
 #include "server/core/error.h"
 #include "server/core/limits.h"
 #include "server/sessions/busy.h"
-#include "server/sessions/landing.h"
 #include "server/sessions/history.h"
+#include "server/sessions/landing.h"
 #include "server/sessions/records.h"
 #include "server/store/request.h"
 

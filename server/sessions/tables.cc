@@ -6,9 +6,9 @@
 #include "absl/strings/match.h"
 #include "server/core/error.h"
 #include "server/core/time.h"
-#include "server/sessions/terms.h"
 #include "server/sessions/history.h"
 #include "server/sessions/records.h"
+#include "server/sessions/terms.h"
 #include "server/signals/ledger.h"
 #include "server/store/request.h"
 

@@ -18,12 +18,12 @@ std::string FormatWord(v1::Format format) {
 
 }  // namespace
 
-absl::Status Fits(const v1::Contract& contract, const v1::Session& session, bool context_may_follow) {
+absl::Status Fits(const v1::Contract& contract, const v1::Session& session,
+                  bool context_may_follow) {
   if (contract.format() != v1::FORMAT_UNSPECIFIED && contract.format() != session.format()) {
-    return Error(v1::CONTRACT_VIOLATION,
-                 absl::StrCat("the contract of ", session.table(), " asks for ",
-                              FormatWord(contract.format()), ", not ",
-                              FormatWord(session.format())));
+    return Error(v1::CONTRACT_VIOLATION, absl::StrCat("the contract of ", session.table(),
+                                                      " asks for ", FormatWord(contract.format()),
+                                                      ", not ", FormatWord(session.format())));
   }
   const Context& context = session.context();
   if (!contract.has_context_keys() || session.dry_run() ||

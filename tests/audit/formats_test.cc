@@ -132,8 +132,8 @@ TEST_F(Formats, JsonTypesComeFromEveryLine) {
   std::string text = "\uFEFF";
   for (int i = 0; i < 30'000; ++i) text += "{\"p\": 1, \"q\": 1}\r\n";
   text += "\r\n{\"p\": -0.4, \"q\": \"about 7\", \"late\": true}";
-  const v1::Report report = Audit(Write(text, v1::FORMAT_JSONL),
-                                  {Expect("p >= 0"), Expect("q > 0"), NotNull("late")});
+  const v1::Report report =
+      Audit(Write(text, v1::FORMAT_JSONL), {Expect("p >= 0"), Expect("q > 0"), NotNull("late")});
   EXPECT_THAT(Brief(report),
               ElementsAre("FAILED 1", IsError("line 30002", "about 7"), "FAILED 30000"));
   EXPECT_THAT(Lines(report.results(0)), ElementsAre(30'002));

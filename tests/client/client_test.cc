@@ -61,6 +61,29 @@ TEST_F(ClientTest, PublishesWhatWasWrittenAtTheRef) {
   EXPECT_EQ(ReadFile(daemon_.published() / "sales/ds=1/data.csv"), kGood);
 }
 
+TEST_F(ClientTest, ADryRunReadsAndJudgesAsItIsTold) {
+  ASSERT_OK_AND_ASSIGN(Session session, SessionBuilder(client_, "sales").DryRun().Open());
+  ASSERT_OK(session.Write(Upload::FromBytes("id,amount\n1,10\nnone,20\n")));
+  v1::ReadOptions options;
+  options.add_null_words("none");
+  ASSERT_OK(session.Audit(AuditPlan({NotNull("id").Tolerate(1)}).ReadAs(options).NoSamples()));
+  const v1::CheckResult result = session.info().report().results(0);
+  EXPECT_EQ(result.violations(), 1);
+  EXPECT_THAT(result.samples(), testing::IsEmpty());
+  EXPECT_FALSE(session.Publish().ok());
+}
+
+TEST_F(ClientTest, RefusesToPublishFromAnInputThatChanged) {
+  ASSERT_OK(Audited("input")->Publish());
+  ASSERT_OK_AND_ASSIGN(
+      Session session,
+      SessionBuilder(client_, "output").Input("input").RefuseChangedInputs().Open());
+  ASSERT_OK(session.Write(Upload::FromBytes(kGood)));
+  ASSERT_OK(session.Audit(AuditPlan().Unchecked()));
+  ASSERT_OK(Audited("input")->Publish());
+  EXPECT_THAT(session.Publish(), FailsWith(v1::INPUT_CHANGED));
+}
+
 TEST_F(ClientTest, OnlyItsOwnerRollsASessionBack) {
   std::string dropped, replaced, released;
   {

@@ -82,11 +82,13 @@ TEST(Dbt, ThresholdsFollowSeverity) {
         R"(: severity: SEVERITY_WARN where: "a > 1" not_null)"},
        {"not_null: {severity: warn, warn_if: '>5', error_if: '>1'}",
         ": severity: SEVERITY_WARN threshold { count: 5 } not_null"},
-       {"not_null: {error_if: '>= 10'}", ": threshold { count: 9 } warn_threshold { count: 0 } not"},
+       {"not_null: {error_if: '>= 10'}",
+        ": threshold { count: 9 } warn_threshold { count: 0 } not"},
        {"not_null: {warn_if: '>10'}", ": threshold { count: 0 } warn_threshold { count: 10 } not"},
        {"not_null: {error_if: '<3'}", ": threshold { count_within { min: 3 } }"},
        {"not_null: {error_if: '=2'}", "{ count_within { min: 2 max: 2 outside: true } }"},
-       {"not_null: {error_if: between 2 and 4}", "{ count_within { min: 2 max: 4 outside: true } }"},
+       {"not_null: {error_if: between 2 and 4}",
+        "{ count_within { min: 2 max: 4 outside: true } }"},
        {"not_null: {limit: 5, description: '{{ doc(1) }}'}", "not_null(c): not_null {"}});
 }
 

@@ -389,3 +389,11 @@ def test_a_draft_admits_its_data_and_stops_a_change(daemon, write):
     reply = daemon("publish", "orders", write("next.csv", text + "20;c;-1,5\n"), "--json").expect(1)
     assert [count for outcome, count in results(reply).values() if outcome == "FAILED"] == [1, 1, 1]
     assert "line 3" in daemon("init", write("ragged.csv", "a,b\n1,2\n1,2,3\n")).expect(2).err
+
+
+def test_a_draft_keeps_the_flags_that_its_data_was_read_with(daemon, write):
+    data = write("days.csv", "id,day\n1,02/01/2026\n2,03/01/2026\n")
+    draft = daemon("init", data, "--date-format", "%d/%m/%Y").expect(0).out
+    assert '[tables.days.read_options]\ndate_format = "%d/%m/%Y"' in draft
+    daemon("apply", write("tollkeeper.toml", draft)).expect(0)
+    daemon("publish", "days", data, "--expect", "month(day) = 1").expect(0)

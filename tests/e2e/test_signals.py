@@ -63,7 +63,7 @@ def test_a_wait_can_demand_a_newer_signal(api):
 
 def test_failing_fast_gives_a_retry_its_grace(api):
     eager = api.wait("sales", fail_fast=True)
-    patient = api.wait("sales", fail_fast=True, grace={"seconds": 2})
+    patient = api.wait("sales", grace={"seconds": 2})
     api.audited(data=BAD)
     retry = api.sealed(data=BAD)
     assert eager.result().result == WaitResponse.RESULT_FAILED

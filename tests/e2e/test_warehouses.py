@@ -4,6 +4,7 @@ import signal
 import subprocess
 
 import pytest
+from support import manual
 from support.daemon import eventually
 
 PASSED = ["--reported", "mine=passed"]
@@ -22,10 +23,10 @@ SET_UP = """
 
 
 class Warehouse:
-    def __init__(self, postgres):
+    def __init__(self, postgres, set_up=SET_UP):
         self.postgres = postgres
         self.url = postgres.new_database()
-        self.sql(SET_UP)
+        self.sql(set_up)
         self.settings = f"""
             default_backend = "dw"
             connections.gate.url = "{self.url_of("gate")}"
@@ -223,3 +224,17 @@ def test_passthrough_needs_an_audit_after_the_last_other_writer(daemon, warehous
     daemon("signal", "get", "sales").expect(1)
     daemon("session", "audit", first, *PASSED).expect(0)
     daemon("session", "publish", first).expect(0)
+
+
+def test_the_grants_in_the_manual_suffice(postgres, start_daemon):
+    (staging,), (auditing,) = (manual.blocks("sql", page=page) for page in ("backends", "engines"))
+    roles = SET_UP.partition("CREATE SCHEMA")[0]
+    tables = """CREATE TABLE sales (id serial, ds date); CREATE SCHEMA mart;
+        CREATE TABLE mart.sales (id int); CREATE TABLE mart.customers (id int);"""
+    # The server's roles are shared with other tests, so this one exists already.
+    grants = staging.text + auditing.text.partition("\n")[2]
+    warehouse = Warehouse(postgres, roles + tables + grants)
+    daemon = start_daemon(warehouse.settings)
+    warehouse.load(daemon, "(ds) VALUES (now())", "--unique", "id").expect(0)
+    assert warehouse.ids() == [1]
+    daemon("run", "mart.sales", "--backend", "through", "--unique", "id", "--", "true").expect(0)

@@ -178,7 +178,7 @@ def test_queued_writers_take_turns(tk):
         return tk.table("t", queue=True).write(writes(GOOD)).audit([NullCheck("id")]).publish()
 
     with tk.table("t"), pytest.raises(errors.TimedOutError):
-        tk.table("t", queue=True, queue_timeout=0.1)
+        tk.table("t", queue_timeout=0.1)
     with ThreadPoolExecutor(4) as pool:
         assert {session.state for session in pool.map(load, range(4))} == {"published"}
 

@@ -15,8 +15,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/time/clock.h"
-#include "server/core/error.h"
 #include "server/base/address.h"
+#include "server/core/error.h"
 #include "server/core/text.h"
 
 namespace tollkeeper::backends::plugin {

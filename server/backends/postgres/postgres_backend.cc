@@ -324,8 +324,7 @@ absl::StatusOr<std::unique_ptr<Backend>> MakePostgresBackend(const Configuration
   if (options.engine != connection) {
     ABSL_ASSIGN_OR_RETURN(const auto audits, open("engine", options.engine));
     options.staging.auditor = audits->role();
-    if (audits->role().empty())
-      return section.Invalid("engine", "needs a role in its URL");
+    if (audits->role().empty()) return section.Invalid("engine", "needs a role in its URL");
   }
   ABSL_ASSIGN_OR_RETURN(options.schema, section.String("schema", ""));
   ABSL_ASSIGN_OR_RETURN(options.mode, ReadMode(section));

@@ -5,8 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "absl/time/clock.h"
-#include "server/core/text.h"
 #include "server/core/error.h"
+#include "server/core/text.h"
 
 namespace tollkeeper::backends::postgres {
 namespace {

@@ -6,8 +6,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "server/core/text.h"
 #include "server/core/error.h"
+#include "server/core/text.h"
 
 namespace tollkeeper::backends::postgres {
 namespace {
@@ -91,8 +91,7 @@ std::string Table::Shape() const {
   std::vector<std::string> parts;
   parts.reserve(columns.size());
   for (const Column& column : columns) {
-    parts.push_back(
-        absl::StrCat(SqlName(column.name), column.type, column.generated ? "=" : ""));
+    parts.push_back(absl::StrCat(SqlName(column.name), column.type, column.generated ? "=" : ""));
   }
   std::ranges::sort(parts);
   return absl::StrJoin(parts, ",");

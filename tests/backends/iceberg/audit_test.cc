@@ -4,8 +4,8 @@
 
 #include "absl/strings/str_replace.h"
 #include "server/backends/iceberg/scan/sql.h"
-#include "tests/backends/iceberg/lake.h"
 #include "server/core/text.h"
+#include "tests/backends/iceberg/lake.h"
 #include "tests/support/status.h"
 
 namespace tollkeeper::backends::iceberg {

@@ -48,7 +48,9 @@ class Lake:
         return sorted(self.load(name).scan().to_arrow()["id"].to_pylist())
 
     def signals_raised(self, name):
-        events = self.daemon("watch", "--prefix", name, "--after-revision", 0, "--timeout", "500ms", "--json")
+        events = self.daemon(
+            "watch", "--prefix", name, "--after-revision", 0, "--timeout", "500ms", "--json"
+        )
         return events.out.count("KIND_RAISED")
 
     def open(self, name, *flags):

@@ -19,9 +19,7 @@ def format_by_name(name: str) -> "api.Format | None":
 
 
 def from_word(word: str | None) -> api.Format:
-    format: api.Format = _values.choice(
-        api.Format, "FORMAT_", word
-    )
+    format: api.Format = _values.choice(api.Format, "FORMAT_", word)
     return format
 
 

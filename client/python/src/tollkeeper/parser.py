@@ -11,8 +11,16 @@ class ParseResult:
     warnings: tuple[str, ...] = ()
 
 
-def extract_lineage(sql: str, *, dialect: str | None = None, default_catalog: str | None = None, default_schema: str | None = None) -> ParseResult:
+def extract_lineage(
+    sql: str,
+    *,
+    dialect: str | None = None,
+    default_catalog: str | None = None,
+    default_schema: str | None = None,
+) -> ParseResult:
     """Asks the daemon that the settings name. `Tollkeeper.extract_lineage` asks any other."""
     from tollkeeper.core import Tollkeeper
 
-    return Tollkeeper().extract_lineage(sql, dialect=dialect, default_catalog=default_catalog, default_schema=default_schema)
+    return Tollkeeper().extract_lineage(
+        sql, dialect=dialect, default_catalog=default_catalog, default_schema=default_schema
+    )

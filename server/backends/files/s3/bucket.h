@@ -16,8 +16,8 @@
 #include "server/backends/files/layout.h"
 #include "server/objects/cache.h"
 #include "server/objects/s3.h"
-#include "server/objects/storage.h"
 #include "server/objects/s3_abilities.h"
+#include "server/objects/storage.h"
 
 namespace tollkeeper::backends::files::s3 {
 

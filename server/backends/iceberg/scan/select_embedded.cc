@@ -8,8 +8,8 @@
 #include "server/backends/iceberg/scan/projection.h"
 #include "server/backends/iceberg/scan/select.h"
 #include "server/backends/iceberg/scan/sql.h"
-#include "server/core/text.h"
 #include "server/core/error.h"
+#include "server/core/text.h"
 
 namespace tollkeeper::backends::iceberg {
 namespace {
@@ -103,16 +103,15 @@ absl::StatusOr<std::string> SelectNothing(const Schema& schema) {
 // Gives the columns their names, and keeps the rows that meet the filter.
 absl::StatusOr<std::string> Combine(const std::vector<std::string>& selects, const Schema& schema,
                                     const Filter& filter) {
-  const std::string names = absl::StrJoin(schema, ", ", [](std::string* out, const Field& field) {
-    *out += SqlName(field.name);
-  });
+  const std::string names = absl::StrJoin(
+      schema, ", ", [](std::string* out, const Field& field) { *out += SqlName(field.name); });
   std::string select =
       absl::StrCat("SELECT * FROM (", absl::StrJoin(selects, " UNION ALL "), ") AS s(", names, ")");
   for (const Condition& condition : filter) {
     ABSL_ASSIGN_OR_RETURN(const std::string type, sql::TypeOf(condition.column));
     absl::StrAppend(&select, &condition == &filter.front() ? " WHERE " : " AND ",
-                    SqlName(condition.column.name), " = CAST(", SqlString(condition.value),
-                    " AS ", type, ")");
+                    SqlName(condition.column.name), " = CAST(", SqlString(condition.value), " AS ",
+                    type, ")");
   }
   return select;
 }

@@ -7,8 +7,8 @@
 #include "absl/strings/str_replace.h"
 #include "server/backends/iceberg/scan/select.h"
 #include "server/backends/iceberg/scan/sql.h"
-#include "server/core/text.h"
 #include "server/core/error.h"
+#include "server/core/text.h"
 
 namespace tollkeeper::backends::iceberg {
 namespace {
@@ -69,8 +69,7 @@ absl::StatusOr<std::string> SelectRemote(std::string_view catalog, const Table& 
 
   const std::string from =
       absl::StrCat(" FROM ", catalog.empty() ? "" : SqlName(catalog) + ".",
-                   SqlName(table.name.space), ".", SqlName(table.name.name),
-                   " FOR VERSION AS OF ");
+                   SqlName(table.name.space), ".", SqlName(table.name.name), " FOR VERSION AS OF ");
   std::vector<std::string> conditions;
   if (base) {
     conditions.push_back(absl::StrCat(R"("$path" NOT IN (SELECT "$path")", from, *base, ")"));

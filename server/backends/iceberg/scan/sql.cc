@@ -10,8 +10,8 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "server/core/text.h"
 #include "server/core/error.h"
+#include "server/core/text.h"
 
 namespace tollkeeper::backends::iceberg::sql {
 namespace {
@@ -83,8 +83,7 @@ absl::StatusOr<std::string> TypeOf(const Field& field) {
   std::vector<std::string> parts;
   for (const Field& child : field.children) {
     ABSL_ASSIGN_OR_RETURN(const std::string type, TypeOf(child));
-    parts.push_back(field.type == "struct" ? absl::StrCat(SqlName(child.name), " ", type)
-                                           : type);
+    parts.push_back(field.type == "struct" ? absl::StrCat(SqlName(child.name), " ", type) : type);
   }
   if (field.type == "list") return parts.front() + "[]";
   return absl::StrCat(field.type, "(", absl::StrJoin(parts, ", "), ")");

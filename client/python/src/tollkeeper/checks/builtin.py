@@ -63,7 +63,9 @@ def _threshold(limit: int | str | None) -> dict[str, float] | None:
         return {"count": limit}
     if isinstance(limit, str) and limit.endswith("%") and limit[:-1].replace(".", "", 1).isdigit():
         return {"percent": float(limit[:-1])}
-    raise InvalidArgumentError(f"{limit!r} is no tolerance", 'give a count, or a share such as "2%"')
+    raise InvalidArgumentError(
+        f"{limit!r} is no tolerance", 'give a count, or a share such as "2%"'
+    )
 
 
 def _names(columns: Columns) -> list[str]:
