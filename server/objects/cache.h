@@ -34,6 +34,8 @@ class Cache {
   // NO_SPACE: the copies that are held leave no room.
   absl::StatusOr<LocalFile> Get(const std::string& key, int64_t size, Fill fill);
 
+  int64_t max_bytes() const { return max_bytes_; }
+
   // A name for a file of the caller's own, outside the budget, which a `fill` can rename into
   // place. The file goes when the hold does, or with the folder if the process dies.
   absl::StatusOr<LocalFile> Scratch();

@@ -371,6 +371,39 @@ def test_a_server_that_ignores_a_condition_is_refused(lake, proxy, header):
     assert "require_conditions = false" in finding.fix
 
 
+def test_a_server_that_turns_out_to_reject_a_condition_is_refused_from_then_on(lake, proxy):
+    api = lake.start(endpoint=proxy.endpoint)
+    eventually(lambda: 'conditional_writes="yes"' in api.daemon.log)
+    proxy.rejected_headers = {"if-none-match"}
+    assert not api.Diagnose().healthy
+    with refused("UNSUPPORTED", "does not honour If-Match"):
+        api.OpenSession(table="sales")
+
+
+@pytest.mark.parametrize("ignored", [set(), {"if-match"}])
+def test_lost_replies_do_not_change_what_the_trial_finds(lake, proxy, ignored):
+    completed = set()
+
+    def lose_each_first_reply(method, target):
+        if method == "POST" and "uploadId=" in target and target not in completed:
+            completed.add(target)
+            return "lose the reply"
+        return None
+
+    proxy.ignored_headers, proxy.fault = ignored, lose_each_first_reply
+    api = lake.start("require_conditions = false", proxy.endpoint)
+    eventually(lambda: "conditional_writes=" in api.daemon.log)
+    assert ('conditional_writes="no"' in api.daemon.log) == bool(ignored)
+
+
+def test_a_ref_that_the_cache_cannot_hold_is_not_fetched(s3, lake):
+    api = lake.start('cache_size = "1KiB"')
+    session = api.OpenSession(table="sales")
+    s3.put(session.ref, GOOD * 100)
+    with refused("NO_SPACE", "more than the backend's cache holds"):
+        complete(api, session)
+
+
 def test_a_server_without_conditions_can_be_accepted(s3, lake, proxy):
     proxy.ignored_headers = {*CONDITIONS, COPY_CONDITION}
     api = lake.start("require_conditions = false", proxy.endpoint)

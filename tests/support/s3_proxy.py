@@ -11,7 +11,7 @@ class S3Proxy(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Forwarder)
         self.upstream = upstream
         self.endpoint = f"http://127.0.0.1:{self.server_port}"
-        self.ignored_headers = set()
+        self.ignored_headers, self.rejected_headers = set(), set()
         # Given the method and the target, it returns None, "down", "refuse", "pretend" (that it
         # succeeded) or "lose the reply".
         self.fault = lambda method, target: None
@@ -32,6 +32,8 @@ class Forwarder(BaseHTTPRequestHandler):
         self.close_connection = True
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         fault = self.server.fault(self.command, self.path)
+        if any(name in self.headers for name in self.server.rejected_headers):
+            fault = "refuse"
         if fault == "down":
             return
         if fault in ("refuse", "pretend"):

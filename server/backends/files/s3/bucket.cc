@@ -32,6 +32,8 @@ absl::StatusOr<objects::Abilities> Bucket::TryServer() {
   nobody.set_session_id(RandomId());
   ABSL_ASSIGN_OR_RETURN(const objects::Abilities abilities,
                         TryAbilities(driver_, Staged(nobody, "trial")));
+  const std::scoped_lock lock(mutex_);
+  abilities_.reset();
   if (!abilities.settles_uploads) {
     return Error(v1::UNSUPPORTED,
                  "the S3 server completes aborted uploads or drops their metadata, so an "
@@ -44,7 +46,6 @@ absl::StatusOr<objects::Abilities> Bucket::TryServer() {
                  "so a publish could overwrite what another program has just written",
                  "if only Tollkeeper writes there, set require_conditions = false for the backend");
   }
-  const std::scoped_lock lock(mutex_);
   abilities_ = abilities;
   return abilities;
 }

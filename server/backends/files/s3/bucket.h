@@ -48,7 +48,7 @@ class Bucket {
 
   // Tries what the server can do. UNSUPPORTED if that is too little to publish safely.
   absl::StatusOr<objects::Abilities> TryServer();
-  // As TryServer(), until that has succeeded once.
+  // As TryServer(), unless its latest verdict was good.
   absl::StatusOr<objects::Abilities> Abilities();
 
   // What production has for a target, under any suffix. A folder's key ends in a slash.

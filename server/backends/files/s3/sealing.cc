@@ -8,6 +8,7 @@
 #include "server/backends/files/sealing.h"
 #include "server/base/crypto.h"
 #include "server/base/hash_file.h"
+#include "server/core/text.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::backends::files::s3 {
@@ -121,6 +122,13 @@ absl::Status SealRef(Bucket& bucket, Version& version, const Expected& expected)
   if (written == found.end()) {
     return Error(v1::NOTHING_WRITTEN, absl::StrCat("nothing was written at ", ref.ToString()),
                  "write the data there, then complete the write again");
+  }
+  // It could never be audited, and might fill the daemon's disk on the way.
+  if (written->size > bucket.cache().max_bytes()) {
+    return Error(v1::NO_SPACE,
+                 absl::StrCat(ref.ToString(), " has ", WithCommas(written->size),
+                              " bytes, more than the backend's cache holds"),
+                 "raise the backend's cache_size");
   }
   // One request gets one edition, whole, even if the writer goes on.
   ABSL_ASSIGN_OR_RETURN(const objects::LocalFile scratch, bucket.cache().Scratch());
