@@ -38,6 +38,7 @@ absl::StatusOr<Exit> ListVersions(Invocation& in) {
                Describe(version.publish_time()), or_dash(version.actor()),
                absl::StrCat(version.audit().row_count()), VerdictOf(version),
                version.archive_id().empty() ? "-" : "kept"});
+    if (version.withdrawn()) table.AddDetail("its signal was withdrawn");
     if (!version.reverted_to().empty()) table.AddDetail("a revert to " + version.reverted_to());
     for (const std::string& check : version.failed_checks()) table.AddDetail("failed " + check);
   }

@@ -74,14 +74,6 @@ absl::StatusOr<v1::Pin> Mend(Invocation& in, const Lockfile& lockfile, const Pro
   return pin;
 }
 
-absl::StatusOr<bool> IsHeld(Invocation& in, const v1::Pin& pin) {
-  v1::ListPinsRequest request;
-  request.set_table(pin.read().table());
-  request.set_project(pin.project());
-  ABSL_ASSIGN_OR_RETURN(const auto held, in.List<v1::ListPinsResponse>(request));
-  return std::ranges::contains(held.pins(), pin.id(), &v1::Pin::id);
-}
-
 // Gives one entry its pin in `lockfile`, and returns a word on what became of it. With `move`, even
 // a sound pin goes to `version`, or to the current data if that is empty.
 absl::StatusOr<std::string> PinEntry(Invocation& in, const Project::Entry& entry, bool move,
@@ -104,8 +96,7 @@ absl::StatusOr<std::string> PinEntry(Invocation& in, const Project::Entry& entry
     return "mended";
   }
   // It may have been let go from another branch, and be readable only until the next collection.
-  ABSL_ASSIGN_OR_RETURN(const bool held, IsHeld(in, *entry.pin));
-  if (held) return "kept";
+  if (checked.held()) return "kept";
   const bool can_name = !entry.pin->version().empty() || checked.state() == PinState::STATE_CURRENT;
   if (can_name && !frozen) {
     if (const absl::StatusOr<v1::Pin> again = Mend(in, lockfile, entry, ""); again.ok()) {
@@ -191,7 +182,7 @@ absl::StatusOr<Exit> PinStatus(Invocation& in) {
     const bool current = checked.state() == PinState::STATE_CURRENT;
     all_current = all_current && current;
     table.Add({state, entry.Name(), entry.pin ? VersionOf(*entry.pin) : "-",
-               current ? "" : checked.details()},
+               current && checked.held() ? "" : checked.details()},
               current                                     ? Colour::kGreen
               : checked.state() == PinState::STATE_BROKEN ? Colour::kRed
                                                           : Colour::kYellow);

@@ -101,6 +101,15 @@ absl::StatusOr<v1::ReadDataRequest> Project::Resolve(const v1::Read& wanted) con
     return client::Invalid(absl::StrCat(wanted.table(), " is read in ", found.size(), " contexts"),
                            "choose one with --ctx");
   }
+  for (const auto& [key, entry] : entries_) {
+    // The daemon may ignore the further keys, and would then give unpinned data for a pinned read.
+    if (found.empty() && entry.pin && key.first == sought.first &&
+        std::ranges::includes(sought.second, key.second)) {
+      return OutOfStep(absl::StrCat(Describe(wanted.table(), wanted.context()),
+                                    " is not pinned, but ", entry.Name(), " is"),
+                       "ask for that, or declare this context under [[reads]]");
+    }
+  }
   if (found.empty() && frozen_) {
     return OutOfStep(absl::StrCat(lockfile_path_.string(), " does not pin ",
                                   Describe(wanted.table(), wanted.context())),

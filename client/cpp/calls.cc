@@ -25,10 +25,15 @@ absl::Status Connection::Unary(Message& request, Message& response, const CallOp
     reflection.SetString(&request, id, NewRequestId());
   }
   ABSL_RETURN_IF_ERROR(CheckText(request));
+  const auto* method = MethodTaking(*request.GetDescriptor());
+  const bool is_long = method != nullptr && method->server_streaming();
   bool answered = false;
   ABSL_RETURN_IF_ERROR(Run(*request.GetDescriptor(), options, [&](Stream& stream) {
     stream.WriteLast(request);
     answered = stream.Read(response);
+    // A long call sends empty messages before its answer.
+    while (answered && response.ByteSizeLong() == 0 && is_long && stream.Read(response)) {
+    }
     return absl::OkStatus();
   }));
   return answered ? absl::OkStatus() : absl::InternalError("the daemon's reply cannot be read");

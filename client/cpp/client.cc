@@ -40,9 +40,11 @@ v1::WaitResponse Unanswered(const v1::WaitRequest& request, const absl::Status& 
 
 bool Returns(const google::protobuf::Descriptor& request,
              const google::protobuf::Descriptor& response) {
+  // These stream only heartbeats before their one answer.
+  constexpr std::string_view kLong[] = {"CreatePin", "CheckPin", "VerifyArchive", "CollectGarbage"};
   const auto* method = MethodTaking(request);
   return method != nullptr && method->output_type() == &response && !method->client_streaming() &&
-         !method->server_streaming();
+         (!method->server_streaming() || std::ranges::contains(kLong, method->name()));
 }
 
 }  // namespace

@@ -20,6 +20,9 @@
 
 namespace tollkeeper::api {
 
+// A stream that is at work is never silent for longer.
+inline constexpr absl::Duration kHeartbeatInterval = absl::Seconds(5);
+
 // Where work runs. gRPC's own threads must never block for long.
 enum class Lane {
   // A read of a few records: on gRPC's thread, unless the store is across a network.

@@ -1,3 +1,4 @@
+#include "server/api/long_call.h"
 #include "server/api/reader_stream.h"
 #include "server/api/services.h"
 #include "server/archive/verify.h"
@@ -34,22 +35,20 @@ class HistoryService : public v1::History::CallbackService {
                         });
   }
 
-  grpc::ServerUnaryReactor* CreatePin(grpc::CallbackServerContext* context,
-                                      const v1::CreatePinRequest* request,
-                                      v1::Pin* reply) override {
-    return calls_.Unary(Lane::kAudit, context, request, reply,
-                        [this, request](std::string_view actor) {
-                          return history::CreatePin(parts_, *request, actor);
-                        });
+  grpc::ServerWriteReactor<v1::Pin>* CreatePin(grpc::CallbackServerContext* context,
+                                               const v1::CreatePinRequest* request) override {
+    return LongCall<v1::Pin>::Start(calls_, Lane::kAudit, *context, *request,
+                                    [this, request](std::string_view actor) {
+                                      return history::CreatePin(parts_, *request, actor);
+                                    });
   }
 
-  grpc::ServerUnaryReactor* CheckPin(grpc::CallbackServerContext* context,
-                                     const v1::CheckPinRequest* request,
-                                     v1::CheckPinResponse* reply) override {
-    return calls_.Unary(Lane::kAudit, context, request, reply,
-                        [this, request](std::string_view /*actor*/) {
-                          return history::CheckPin(parts_, request->pin());
-                        });
+  grpc::ServerWriteReactor<v1::CheckPinResponse>* CheckPin(
+      grpc::CallbackServerContext* context, const v1::CheckPinRequest* request) override {
+    return LongCall<v1::CheckPinResponse>::Start(calls_, Lane::kAudit, *context, *request,
+                                                 [this, request](std::string_view /*actor*/) {
+                                                   return history::CheckPin(parts_, request->pin());
+                                                 });
   }
 
   grpc::ServerUnaryReactor* ListPins(grpc::CallbackServerContext* context,
@@ -76,22 +75,20 @@ class HistoryService : public v1::History::CallbackService {
         wiring_, *context, *request, request->has_current() ? Lane::kAudit : Lane::kBlocking);
   }
 
-  grpc::ServerUnaryReactor* VerifyArchive(grpc::CallbackServerContext* context,
-                                          const v1::VerifyArchiveRequest* request,
-                                          v1::VerifyArchiveResponse* reply) override {
-    return calls_.Unary(Lane::kBlocking, context, request, reply,
-                        [this, request](std::string_view /*actor*/) {
-                          return archive::Verify(parts_.archive, *request);
-                        });
+  grpc::ServerWriteReactor<v1::VerifyArchiveResponse>* VerifyArchive(
+      grpc::CallbackServerContext* context, const v1::VerifyArchiveRequest* request) override {
+    return LongCall<v1::VerifyArchiveResponse>::Start(
+        calls_, Lane::kBlocking, *context, *request, [this, request](std::string_view /*actor*/) {
+          return archive::Verify(parts_.archive, *request);
+        });
   }
 
-  grpc::ServerUnaryReactor* CollectGarbage(grpc::CallbackServerContext* context,
-                                           const v1::CollectGarbageRequest* request,
-                                           v1::CollectGarbageResponse* reply) override {
-    return calls_.Unary(Lane::kBlocking, context, request, reply,
-                        [this, request](std::string_view /*actor*/) {
-                          return history::CollectGarbage(parts_, request->dry_run());
-                        });
+  grpc::ServerWriteReactor<v1::CollectGarbageResponse>* CollectGarbage(
+      grpc::CallbackServerContext* context, const v1::CollectGarbageRequest* request) override {
+    return LongCall<v1::CollectGarbageResponse>::Start(
+        calls_, Lane::kBlocking, *context, *request, [this, request](std::string_view /*actor*/) {
+          return history::CollectGarbage(parts_, request->dry_run());
+        });
   }
 
  private:

@@ -12,7 +12,6 @@ namespace tollkeeper::api {
 namespace {
 
 constexpr absl::Duration kProgressInterval = absl::Milliseconds(200);
-constexpr absl::Duration kHeartbeatInterval = absl::Seconds(5);
 
 // Reads the next message only once the last is on its way to disk, which bounds its memory.
 class WriteStream : public grpc::ServerReadReactor<v1::WriteRequest> {

@@ -76,6 +76,9 @@ absl::StatusOr<std::unique_ptr<Archive>> Archive::Open(const settings::Section& 
   const absl::StatusOr<objects::Address> address = objects::Address::Parse(parts.first);
   if (!address.ok()) return section.Invalid("url", "must be s3://BUCKET or s3://BUCKET/PREFIX");
   ABSL_RETURN_IF_ERROR(ReadQuery(section, parts.second, s3));
+  // A publish waits for its copy, and is better off without one than late.
+  s3.stall_limit = absl::Seconds(10);
+  s3.retries = 2;
   archive->address_ = *address;
   archive->driver_ = objects::MakeS3(std::move(s3));
   archive->cache_ = std::make_unique<ReadCache>(cache.folder, cache.bytes);
@@ -124,7 +127,7 @@ absl::StatusOr<std::vector<objects::Entry>> Archive::List(Shelf shelf) {
     const std::string name = fs::path(entry.path).filename();
     if (AddressOf(shelf, name).path != absl::StrCat(folder.path, "/", entry.path)) return;
     if (shelf == Shelf::kObjects ? !IsHash(name) : name.empty() || name.contains('.')) return;
-    entries.push_back({name, entry.size, entry.modified});
+    entries.push_back({name, entry.size, entry.modified, entry.arrived});
   })));
   return entries;
 }

@@ -57,6 +57,8 @@ class Archive {
   // Likewise, but it asks the storage and not the cache, and keeps nothing.
   absl::Status Rehash(std::string_view hash);
 
+  bool is_local() const { return address_.is_local(); }
+
   // Brings the cache of a bucket back within its budget.
   void TrimCache() const;
 

@@ -90,7 +90,9 @@ class Collector {
   }
 
   bool Spare(const objects::Entry& object) {
-    if (!kept_.contains(object.path) && object.modified < collection_.older_than) return false;
+    if (!kept_.contains(object.path) &&
+        std::max(object.modified, object.arrived) < collection_.older_than)
+      return false;
     response_.set_kept_count(response_.kept_count() + 1);
     response_.set_kept_bytes(response_.kept_bytes() + object.size);
     return true;

@@ -17,8 +17,8 @@ constexpr uintmax_t kMaxRecordBytes = 64 << 20;
 
 absl::Status Damaged(const Copy& copy, std::string_view how) {
   return Error(v1::ARCHIVE_DAMAGED, absl::StrCat("the archive's copy of ", copy.label, " ", how),
-               "see that replicas share one archive and that any sync has finished, or archive "
-               "the same data again; `tollkeeper verify` lists all damage");
+               "see that replicas share one archive and that any sync has finished, or run "
+               "`tollkeeper verify --remove-corrupt` and archive the same data again");
 }
 
 // `what` is the object's part in the copy.
@@ -61,6 +61,13 @@ absl::StatusOr<bool> Has(Archive& archive, std::string_view hash, int64_t size) 
   return entry && entry->size == size;
 }
 
+// A new version must not inherit an object that has rotted. S3 guards against that by itself, and
+// looking would cost a download.
+absl::StatusOr<bool> HasSound(Archive& archive, std::string_view hash, int64_t size) {
+  ABSL_ASSIGN_OR_RETURN(const bool there, Has(archive, hash, size));
+  return there && (!archive.is_local() || archive.Rehash(hash).ok());
+}
+
 Root RootOf(std::string_view label, const std::string& id, const Snapshot& snapshot) {
   Root root{std::string(label), {id}};
   for (const FileSet::File& file : snapshot.content.files) root.objects.push_back(file.sha256);
@@ -82,12 +89,12 @@ absl::Status Keep(Archive& archive, std::string_view name, std::string_view labe
   const std::string record = snapshot.Text();
   const std::string id = Sha256Hex(record);
   ABSL_RETURN_IF_ERROR(Protect(archive, name, RootOf(label, id, snapshot)));
-  ABSL_ASSIGN_OR_RETURN(const bool recorded, Has(archive, id, std::ssize(record)));
+  ABSL_ASSIGN_OR_RETURN(const bool recorded, HasSound(archive, id, std::ssize(record)));
   if (overwrite || !recorded) {
     ABSL_RETURN_IF_ERROR(archive.Write(Shelf::kObjects, id, record));
   }
   for (const FileSet::File& file : snapshot.content.files) {
-    ABSL_ASSIGN_OR_RETURN(const bool there, Has(archive, file.sha256, file.size));
+    ABSL_ASSIGN_OR_RETURN(const bool there, HasSound(archive, file.sha256, file.size));
     if (there && !overwrite) continue;
     ABSL_RETURN_IF_ERROR(archive.Put(file));
     ABSL_RETURN_IF_ERROR(Failpoint("archive.after_file"));

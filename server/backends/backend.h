@@ -121,8 +121,9 @@ class Backend {
   // UNSUPPORTED by default. NOT_FOUND if that data is gone.
   virtual absl::Status Restore(Version& version, const Version& earlier);
 
-  // For a backend with time travel: `label` if it names a version that can still be read, or for an
-  // empty one the current version's. UNSUPPORTED by default. NOT_FOUND if there is none.
+  // For a backend with time travel: `label` if it names a published version that can still be read;
+  // for an empty one the current version's, and for a tag from SetTag() that of what it keeps.
+  // UNSUPPORTED by default. NOT_FOUND if there is none.
   virtual absl::StatusOr<std::string> FindVersion(std::string_view table, std::string_view label);
 
   // Keeps a version that FindVersion() gave from expiring, or with an empty `label` stops doing so.

@@ -85,7 +85,35 @@ struct Standing {
   absl::StatusOr<PublishRecord> publish = absl::NotFoundError("");
   // Of the signal that vouches for the current data, or 0.
   int64_t revision = 0;
+  // That signal was raised by hand, for data that may have been mended since the publish.
+  bool emitted = false;
 };
+
+absl::Status NotReady(const SignalRecord& record, std::string_view table) {
+  return Error(v1::WRONG_STATE,
+               absl::StrCat(Describe(table, record.context()),
+                            " is not ready: ", Judge(record, {}).signal.explanation()),
+               "wait for it, or name a version from `tollkeeper history`");
+}
+
+// Its rows are gone, or are another context's now.
+bool Superseded(const SignalRecord& record) {
+  return record.writers() == 0 && !record.has_signal() &&
+         (!record.has_setback() || record.setback().reason() == v1::Signal::REASON_REPLACED);
+}
+
+// Where writers go straight to production, a read also takes in the rows of the contexts that
+// overlap its own. Returns the newest of their signals' revisions.
+absl::StatusOr<int64_t> VouchForOverlapping(store::Snapshot& snapshot, std::string_view table,
+                                            const Context& context) {
+  int64_t revision = 0;
+  for (const SignalRecord& record : snapshot.All(store::keys::Signals(table))) {
+    if (!Agree(record.context(), context) || Superseded(record)) continue;
+    if (record.writers() > 0 || !Judge(record, {}).signal.ready()) return NotReady(record, table);
+    revision = std::max(revision, record.signal().revision());
+  }
+  return revision;
+}
 
 class Finder {
  public:
@@ -135,11 +163,15 @@ class Finder {
       const SignalRecord record = signals::RecordOf(
           snapshot, read_.table(), own ? standing.publish->context() : standing.context);
       standing.revision = record.signal().revision();
-      const bool touched = in_place && (record.writers() > 0 || record.has_setback());
-      if (record.has_signal() || !(record.was_raised() || touched)) return standing;
-      return Error(v1::WRONG_STATE,
-                   absl::StrCat(name(), " is not ready: ", Judge(record, {}).signal.explanation()),
-                   "wait for it, or name a version from `tollkeeper history`");
+      standing.emitted = record.has_signal() && record.signal().session_id().empty();
+      if ((record.was_raised() || record.has_signal()) && !Judge(record, {}).signal.ready()) {
+        return NotReady(record, read_.table());
+      }
+      if (in_place) {
+        ABSL_ASSIGN_OR_RETURN(standing.revision,
+                              VouchForOverlapping(snapshot, read_.table(), standing.context));
+      }
+      return standing;
     });
   }
 
@@ -154,7 +186,7 @@ class Finder {
         snapshot.Get(store::keys::Targets(read_.table()) / ContextKey(target->partition()));
     if (!latest || latest->retained().empty()) return std::nullopt;
     return snapshot.Get(store::keys::History(read_.table()) /
-                        store::keys::NewestFirst(*latest->retained().rbegin()));
+                        store::keys::NewestFirst(latest->retained(0).number()));
   }
 
   absl::Status FromBackend() {
@@ -169,20 +201,26 @@ class Finder {
         publish->target().replaces()) {
       return Error(v1::NOT_FOUND, absl::StrCat(name(), " is not published"));
     }
-    if (publish.ok() && !publish->version().archive_id().empty() &&
+    if (publish.ok() && !publish->version().archive_id().empty() && !standing_.emitted &&
         (!version_.empty() || publish->backend() == standing_.table.backend())) {
       if (!Includes(standing_.context, publish->target().partition())) {
         return Error(
             v1::INVALID_ARGUMENT,
             absl::StrCat(sessions::DescribeVersion(publish->version()), " is not of ", name()));
       }
+      ABSL_RETURN_IF_ERROR(CheckStillThere(parts_.archive, publish->version()));
       data_.pin.set_version(sessions::LabelOf(publish->version()));
       data_.pin.set_archive_id(publish->version().archive_id());
       return absl::OkStatus();
     }
     if (backend_->Describe().accepts_uploads()) {
       if (!version_.empty()) return publish.ok() ? NotKept(publish->version()) : publish.status();
-      ABSL_ASSIGN_OR_RETURN(data_.files, CopyPublished());
+      absl::StatusOr<FileSet> files = CopyPublished();
+      if (absl::IsNotFound(files.status()) && standing_.table.publish_count() > 0) {
+        return Error(v1::NOT_FOUND, files.status().message(),
+                     "give the whole of a context that `tollkeeper history` lists");
+      }
+      ABSL_ASSIGN_OR_RETURN(data_.files, std::move(files));
       return absl::OkStatus();
     }
     return FromRows();

@@ -20,7 +20,7 @@ bool LeftItsCopy(store::Store& store, std::string_view id) {
   const absl::StatusOr<SessionRecord> record = sessions::Load(store, id);
   if (!record.ok() || !HasEnded(record->session().state())) return false;
   return record->session().state() == v1::Session::STATE_ROLLED_BACK ||
-         record->version().archive_id().empty();
+         !sessions::HasCopy(record->version());
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "server/core/text.h"
 #include "server/core/time.h"
 #include "server/history/data.h"
+#include "server/signals/ledger.h"
 #include "server/store/page.h"
 #include "server/store/request.h"
 
@@ -24,6 +25,19 @@ store::Key<Pin> KeyOf(std::string_view table, std::string_view id) {
 }
 
 std::string RootOf(const Pin& pin) { return "pin-" + pin.id(); }
+
+std::string TagOf(const Pin& pin) { return absl::StrCat(backends::kPinTagPrefix, pin.id()); }
+
+// The same data gives the same id. It also shows up a lockfile's entry that a merge has mixed.
+std::string IdOf(const Pin& pin) {
+  Pin data;
+  *data.mutable_read() = pin.read();
+  data.set_kind(pin.kind());
+  data.set_version(pin.version());
+  data.set_archive_id(pin.archive_id());
+  data.set_project(pin.project());
+  return store::Fingerprint(data).substr(0, 24);
+}
 
 bool IsDamage(const absl::Status& status) { return ReasonOf(status) == v1::ARCHIVE_DAMAGED; }
 
@@ -55,11 +69,32 @@ absl::Status HoldCopy(const sessions::Parts& parts, Data& data) {
                        /*overwrite=*/true);
 }
 
+// Storage may tell letter case apart, so it is given the name as it was first published.
+absl::StatusOr<std::string> StoredName(const sessions::Parts& parts, const Pin& pin) {
+  return parts.store.Read([&](store::Snapshot& snapshot) -> absl::StatusOr<std::string> {
+    return signals::TableOf(snapshot, pin.read().table()).name();
+  });
+}
+
 // Has the storage keep the pin's version, or with `keep` false let it go.
 absl::Status SetTag(const sessions::Parts& parts, const Pin& pin, bool keep) {
-  ABSL_ASSIGN_OR_RETURN(backends::Backend * backend, BackendOf(parts, pin.read().table()));
-  return backend->SetTag(pin.read().table(), absl::StrCat(backends::kPinTagPrefix, pin.id()),
-                         keep ? pin.version() : "");
+  ABSL_ASSIGN_OR_RETURN(const std::string table, StoredName(parts, pin));
+  ABSL_ASSIGN_OR_RETURN(backends::Backend * backend, BackendOf(parts, table));
+  return backend->SetTag(table, TagOf(pin), keep ? pin.version() : "");
+}
+
+// It asks the storage, since a pin is listed before it is held and after it is let go.
+absl::StatusOr<bool> IsHeld(const sessions::Parts& parts, const Pin& pin) {
+  if (pin.kind() == Pin::KIND_COPY) {
+    ABSL_ASSIGN_OR_RETURN(const auto root, parts.archive.Find(archive::Shelf::kRoots, RootOf(pin)));
+    return root.has_value();
+  }
+  if (pin.kind() != Pin::KIND_TAG) return true;
+  ABSL_ASSIGN_OR_RETURN(const std::string table, StoredName(parts, pin));
+  ABSL_ASSIGN_OR_RETURN(backends::Backend * backend, BackendOf(parts, table));
+  const absl::StatusOr<std::string> tagged = backend->FindVersion(table, TagOf(pin));
+  if (!tagged.ok() && !absl::IsNotFound(tagged.status())) return tagged.status();
+  return tagged.value_or("") == pin.version();
 }
 
 absl::Status LetGo(const sessions::Parts& parts, const Pin& pin) {
@@ -86,13 +121,13 @@ absl::StatusOr<Pin> FindPin(store::Snapshot& snapshot, std::string_view table,
 absl::Status Validate(const Pin& pin) {
   ABSL_RETURN_IF_ERROR(Validate(pin.read()));
   const bool travels = pin.kind() == Pin::KIND_TAG || pin.kind() == Pin::KIND_TIME_TRAVEL;
-  if (pin.version().size() <= kVersionBytes &&
+  if (pin.version().size() <= kVersionBytes && (pin.id().empty() || pin.id() == IdOf(pin)) &&
       (travels ? !pin.version().empty()
                : pin.kind() == Pin::KIND_COPY && archive::IsHash(pin.archive_id()))) {
     return absl::OkStatus();
   }
   return Error(v1::INVALID_ARGUMENT,
-               absl::StrCat("the pin of ", pin.read().table(), " is malformed"),
+               absl::StrCat("the pin of ", pin.read().table(), " is malformed, or was edited"),
                "restore the lockfile, or pin the table again with `tollkeeper update`");
 }
 
@@ -105,11 +140,15 @@ absl::Status CheckTravel(const sessions::Parts& parts, const Pin& pin) {
 absl::StatusOr<Pin> CreatePin(const sessions::Parts& parts, const v1::CreatePinRequest& request,
                               std::string_view actor) {
   ABSL_RETURN_IF_ERROR(CheckProject(request.project()));
+  const store::Request once(actor, request.request_id(), request);
+  ABSL_ASSIGN_OR_RETURN(
+      const std::optional<Pin> first,
+      parts.store.Read([&](store::Snapshot& snapshot) { return once.Replay<Pin>(snapshot); }));
+  if (first) return *first;
   ABSL_ASSIGN_OR_RETURN(Data data, FindData(parts, request.read(), request.version()));
   Pin& pin = data.pin;
   pin.set_project(request.project());
-  // The same data gives the same id, which makes the call safe to repeat.
-  pin.set_id(store::Fingerprint(pin).substr(0, 24));
+  pin.set_id(IdOf(pin));
   const auto key = KeyOf(pin.read().table(), pin.id());
 
   // Listed first, so that a crash leaves nothing held that nobody can find.
@@ -121,9 +160,7 @@ absl::StatusOr<Pin> CreatePin(const sessions::Parts& parts, const v1::CreatePinR
         Pin record = pin;
         *record.mutable_create_time() = ToProto(transaction.now());
         record.set_actor(actor);
-        if (pin.kind() == Pin::KIND_TAG) {
-          record.set_tag(absl::StrCat(backends::kPinTagPrefix, pin.id()));
-        }
+        if (pin.kind() == Pin::KIND_TAG) record.set_tag(TagOf(pin));
         transaction.Put(key, record);
         fresh = true;
         return record;
@@ -131,7 +168,10 @@ absl::StatusOr<Pin> CreatePin(const sessions::Parts& parts, const v1::CreatePinR
   const absl::Status held = pin.kind() == Pin::KIND_COPY  ? HoldCopy(parts, data)
                             : pin.kind() == Pin::KIND_TAG ? SetTag(parts, pin, /*keep=*/true)
                                                           : absl::OkStatus();
-  if (held.ok()) return listed;
+  if (held.ok()) {
+    return once.Once(parts.store,
+                     [&](store::Transaction&) -> absl::StatusOr<Pin> { return listed; });
+  }
   // After passing trouble the caller tries again, and another caller may have succeeded.
   if (fresh && !absl::IsUnavailable(held)) {
     LetGo(parts, pin).IgnoreError();
@@ -149,7 +189,8 @@ absl::StatusOr<CheckPinResponse> CheckPin(const sessions::Parts& parts, const Pi
   *response.mutable_pin() = pin;
   const auto answer = [&](CheckPinResponse::State state, std::string_view details) {
     response.set_state(state);
-    response.set_details(AsUtf8(details));
+    const bool loose = state != CheckPinResponse::STATE_BROKEN && !response.held();
+    response.set_details(AsUtf8(details) + (loose ? "; nothing keeps it from being removed" : ""));
     return response;
   };
   const bool is_copy = pin.kind() == Pin::KIND_COPY;
@@ -159,6 +200,8 @@ absl::StatusOr<CheckPinResponse> CheckPin(const sessions::Parts& parts, const Pi
     return answer(CheckPinResponse::STATE_BROKEN, whole.message());
   }
   ABSL_RETURN_IF_ERROR(whole);
+  ABSL_ASSIGN_OR_RETURN(const bool held, IsHeld(parts, pin));
+  response.set_held(held);
 
   const absl::StatusOr<Data> current = FindData(parts, pin.read(), "");
   if (absl::IsNotFound(current.status()) || ReasonOf(current.status()) == v1::WRONG_STATE) {

@@ -55,28 +55,40 @@ absl::StatusOr<PublishRecord> Previous(store::Snapshot& snapshot, const std::str
                  "if that is meant, name a version from `tollkeeper history` with --to");
   }
   if (previous && Equal(previous->target().partition(), latest->target().partition())) {
-    return *std::move(previous);
+    if (!previous->withdrawn()) return *std::move(previous);
+    return Error(v1::WRONG_STATE,
+                 absl::StrCat(sessions::DescribeVersion(previous->version()), " was withdrawn"),
+                 "name it, or another from `tollkeeper history`, with --to");
   }
   return Error(v1::NOT_FOUND, absl::StrCat(name, " has no earlier version to revert to"),
                "`tollkeeper signal withdraw` keeps consumers away from the present one");
 }
 
+// Outside any transaction, since a plugin may be slow to answer.
+absl::Status CheckReverts(const sessions::Parts& parts, std::string_view name) {
+  ABSL_ASSIGN_OR_RETURN(
+      const TableRecord table,
+      parts.store.Read([&](store::Snapshot& snapshot) -> absl::StatusOr<TableRecord> {
+        return signals::TableOf(snapshot, name);
+      }));
+  if (table.backend().empty()) return absl::OkStatus();
+  ABSL_ASSIGN_OR_RETURN(backends::Backend * backend, parts.backends.Find(table.backend()));
+  if (backend->Describe().reverts()) return absl::OkStatus();
+  // A plugin that is down offers nothing.
+  ABSL_RETURN_IF_ERROR(backend->Probe());
+  if (backend->Describe().reverts()) return absl::OkStatus();
+  return Error(v1::UNSUPPORTED,
+               absl::StrCat(table.name(), " is on the backend ", table.backend(),
+                            ", which keeps no earlier versions to revert to"),
+               "withdraw its signal, and load the right data again");
+}
+
 // Chooses the version, and drafts the session that will bring it back. A repeated request gets the
 // same draft, so that it cannot go back twice.
-absl::StatusOr<SessionRecord> DraftRevert(const sessions::Parts& parts, store::Snapshot& snapshot,
+absl::StatusOr<SessionRecord> DraftRevert(store::Snapshot& snapshot,
                                           const v1::RevertRequest& request) {
   const TableRecord table = signals::TableOf(snapshot, request.table());
   const Context context = Project(table, request.context());
-  bool reverts = true;
-  for (const v1::Backend& backend : parts.backends.List()) {
-    if (backend.name() == table.backend()) reverts = backend.reverts();
-  }
-  if (!reverts) {
-    return Error(v1::UNSUPPORTED,
-                 absl::StrCat(table.name(), " is on the backend ", table.backend(),
-                              ", which keeps no earlier versions to revert to"),
-                 "withdraw its signal, and load the right data again");
-  }
   ABSL_ASSIGN_OR_RETURN(const PublishRecord earlier,
                         request.version().empty()
                             ? Previous(snapshot, table.name(), context)
@@ -170,9 +182,8 @@ class Reversion {
     if (earlier().archive_id().empty()) {
       return backend_->Describe().accepts_uploads() ? NotKept(earlier()) : absl::OkStatus();
     }
-    ABSL_ASSIGN_OR_RETURN(
-        copy_, archive::Fetch(parts_.archive, {earlier().archive_id(), TableKey(earlier().table()),
-                                               sessions::DescribeVersion(earlier())}));
+    ABSL_RETURN_IF_ERROR(CheckStillThere(parts_.archive, earlier()));
+    ABSL_ASSIGN_OR_RETURN(copy_, archive::Fetch(parts_.archive, CopyOf(earlier())));
     return absl::OkStatus();
   }
 
@@ -217,10 +228,18 @@ class Reversion {
     return upload->Seal(version, {.hash_files = true});
   }
 
-  // The earlier audit vouches for the data, unless another contract has come into force.
+  // The earlier audit vouches for the data, unless another contract has come into force, or its
+  // columns have changed.
   absl::StatusOr<Session> RecordSeal(store::Transaction& transaction, const Version& version) {
     ABSL_ASSIGN_OR_RETURN(SessionRecord record, sessions::Load(transaction, id_, Step::kWrite));
     const int64_t contract = signals::TableOf(transaction, version.table()).contract_version();
+    if (version.reshaped() && contract == 0) {
+      return Error(
+          v1::UNSUPPORTED,
+          absl::StrCat("a column was dropped, renamed or retyped after ",
+                       sessions::DescribeVersion(earlier()), ", so its audit no longer holds"),
+          "apply a contract to audit it under, or load the right data again");
+    }
     *record.mutable_version() = version;
     record.set_base_revision(draft_.base_revision());
     record.set_restored_revision(draft_.restored_revision());
@@ -229,9 +248,15 @@ class Reversion {
     session.set_reverted_to(sessions::LabelOf(earlier()));
     *session.mutable_report() = draft_.session().report();
     *session.mutable_inputs() = draft_.session().inputs();
-    session.set_state(contract == 0 || contract == draft_.contract_version()
-                          ? Session::STATE_AUDITED
-                          : Session::STATE_SEALED);
+    const bool vouched =
+        !version.reshaped() && (contract == 0 || contract == draft_.contract_version());
+    session.set_state(vouched ? Session::STATE_AUDITED : Session::STATE_SEALED);
+    if (version.reshaped()) {
+      google::protobuf::erase_if(*session.mutable_report()->mutable_results(),
+                                 [](const v1::CheckResult& result) {
+                                   return result.outcome() != v1::CheckResult::OUTCOME_FAILED;
+                                 });
+    }
     sessions::ExtendLease(record, transaction.now());
     sessions::Save(transaction, record);
     sessions::Announce(transaction, session, v1::Event::KIND_SEALED, actor_,
@@ -253,10 +278,11 @@ class Reversion {
 absl::StatusOr<Session> Revert(const sessions::Parts& parts, const v1::RevertRequest& request,
                                std::string_view actor) {
   ABSL_RETURN_IF_ERROR(signals::ValidateKey(request.table(), request.context()));
+  ABSL_RETURN_IF_ERROR(CheckReverts(parts, request.table()));
   const store::Request once(actor, request.request_id(), request);
   ABSL_ASSIGN_OR_RETURN(const SessionRecord draft,
                         once.Once(parts.store, [&](store::Transaction& transaction) {
-                          return DraftRevert(parts, transaction, request);
+                          return DraftRevert(transaction, request);
                         }));
   const std::string run_key =
       once.has_id() ? "revert-" + Sha256Hex(once.key().bytes).substr(0, 32) : "";

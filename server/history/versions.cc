@@ -25,7 +25,8 @@ v1::PublishedVersion Listed(const TableRecord& table, const PublishRecord& publi
   *listed.mutable_audit() = Summarize(publish.report());
   listed.mutable_audit()->set_contract_version(publish.contract_version());
   for (const std::string& name : FailedChecks(publish.report())) listed.add_failed_checks(name);
-  listed.set_archive_id(publish.version().archive_id());
+  if (sessions::HasCopy(publish.version())) listed.set_archive_id(publish.version().archive_id());
+  listed.set_withdrawn(publish.withdrawn());
   listed.set_reverted_to(publish.reverted_to());
   return listed;
 }
@@ -63,6 +64,16 @@ absl::StatusOr<PublishRecord> FindPublish(store::Snapshot& snapshot, std::string
   return Error(v1::NOT_FOUND,
                absl::StrCat(Describe(table, context), " has no version ", Quoted(version)),
                "`tollkeeper history` lists its versions");
+}
+
+absl::Status CheckStillThere(archive::Archive& archive, const Version& version) {
+  if (!version.released()) return absl::OkStatus();
+  const absl::Status whole = archive::Inspect(archive, CopyOf(version)).status();
+  return ReasonOf(whole) == v1::ARCHIVE_DAMAGED ? NotKept(version) : whole;
+}
+
+archive::Copy CopyOf(const Version& version) {
+  return {version.archive_id(), TableKey(version.table()), sessions::DescribeVersion(version)};
 }
 
 absl::Status NotKept(const Version& version) {

@@ -3,6 +3,7 @@
 // The functions of this folder serve the History service, under the contracts in its proto file.
 #pragma once
 
+#include "server/archive/copies.h"
 #include "server/sessions/parts.h"
 #include "tollkeeper/v1/history_service.pb.h"
 
@@ -18,5 +19,10 @@ absl::StatusOr<PublishRecord> FindPublish(store::Snapshot& snapshot, std::string
 
 // NOT_FOUND, for a version whose data is gone.
 absl::Status NotKept(const Version& version);
+
+// NotKept() if retention has let the version's copy go, and nothing else has kept it.
+absl::Status CheckStillThere(archive::Archive& archive, const Version& version);
+
+archive::Copy CopyOf(const Version& version);
 
 }  // namespace tollkeeper::history

@@ -39,7 +39,9 @@ absl::StatusOr<Entry> EntryOf(const Address& object) {
   if (!S_ISREG(status.st_mode)) {
     return Error(v1::INVALID_DATA, absl::StrCat(object.ToString(), " is not a regular file"));
   }
-  return Entry{.size = status.st_size, .modified = absl::TimeFromTimespec(status.st_mtim)};
+  return Entry{.size = status.st_size,
+               .modified = absl::TimeFromTimespec(status.st_mtim),
+               .arrived = absl::TimeFromTimespec(status.st_ctim)};
 }
 
 // Visits the regular files at any depth.

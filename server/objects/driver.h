@@ -21,6 +21,8 @@ struct Entry {
   int64_t size = 0;
   // By the storage's clock.
   absl::Time modified;
+  // When it came here, if that is known apart: a sync may keep `modified` as it was.
+  absl::Time arrived;
 };
 
 // Safe to share between threads. A missing object is NOT_FOUND, and trouble with the storage is
@@ -66,6 +68,9 @@ struct S3Options {
   // Both empty for the SDK's credential chain.
   std::string access_key_id;
   std::string secret_access_key;
+  // How long a transfer may stall, and how often a request is then made again.
+  absl::Duration stall_limit = absl::Seconds(30);
+  int retries = 4;
 };
 
 std::unique_ptr<Driver> MakeDisk();

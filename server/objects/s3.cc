@@ -72,9 +72,8 @@ std::unique_ptr<Aws::S3::S3Client> Connect(const S3Options& options) {
   config.allowSystemProxy = !http::IsLoopback(options.endpoint);
   config.followRedirects = Aws::Client::FollowRedirectsPolicy::NEVER;
   config.connectTimeoutMs = 5'000;
-  // For a transfer that has stalled.
-  config.requestTimeoutMs = 30'000;
-  config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(/*maxRetries=*/4);
+  config.requestTimeoutMs = absl::ToInt64Milliseconds(options.stall_limit);
+  config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(options.retries);
   // Many servers that speak S3 do not know trailing checksums.
   config.checksumConfig.requestChecksumCalculation =
       Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED;

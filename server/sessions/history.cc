@@ -1,5 +1,8 @@
 #include "server/sessions/history.h"
 
+#include <algorithm>
+#include <set>
+
 #include "absl/log/log.h"
 #include "absl/status/status_macros.h"
 #include "server/archive/copies.h"
@@ -34,6 +37,23 @@ absl::Status Copy(const Parts& parts, backends::Backend& backend, Version& versi
   version.set_archive_id(snapshot.Id());
   return absl::OkStatus();
 }
+
+// Is asked about a target's versions, newest first. Those that bring no copy of their own, such as
+// reverts, have places apart, so that they never push out the copy that is needed next.
+class Retention {
+ public:
+  explicit Retention(int64_t kept) : kept_(kept) {}
+
+  bool Admits(const std::string& archive_id) {
+    if (archive_id.empty() || copies_.contains(archive_id)) return ++others_ <= kept_;
+    return std::ssize(copies_) < kept_ && copies_.insert(archive_id).second;
+  }
+
+ private:
+  const int64_t kept_;
+  std::set<std::string> copies_;
+  int64_t others_ = 0;
+};
 
 void StopRetaining(store::Transaction& transaction, const TableRecord& table, int64_t number) {
   const auto key = HistoryKey(table, number);
@@ -84,12 +104,19 @@ void NotePublish(store::Transaction& transaction, const SessionRecord& record, i
   publish.set_actor(record.publisher());
 
   const auto target = keys::Targets(table.name()) / ContextKey(record.target().partition());
-  auto& retained = *publish.mutable_retained();
-  retained = transaction.Get(target).value_or(PublishRecord()).retained();
-  for (; !retained.empty() && retained.size() >= kept; retained.erase(retained.begin())) {
-    StopRetaining(transaction, table, retained[0]);
+  PublishRecord::Retained& newest = *publish.add_retained();
+  newest.set_number(table.publish_count());
+  newest.set_archive_id(record.version().archive_id());
+  Retention retention(kept);
+  retention.Admits(newest.archive_id());
+  const PublishRecord before = transaction.Get(target).value_or(PublishRecord());
+  for (const PublishRecord::Retained& earlier : before.retained()) {
+    if (retention.Admits(earlier.archive_id())) {
+      *publish.add_retained() = earlier;
+    } else {
+      StopRetaining(transaction, table, earlier.number());
+    }
   }
-  retained.Add(table.publish_count());
   transaction.Put(target, publish);
 
   publish.clear_retained();
@@ -111,13 +138,43 @@ void NotePublish(store::Transaction& transaction, const SessionRecord& record, i
   if (!transaction.Get(oldest).value_or(PublishRecord()).is_retained()) transaction.Delete(oldest);
 }
 
+std::vector<Context> StillRestored(store::Snapshot& snapshot, const v1::Session& revert) {
+  // Further back, the history has gaps.
+  std::vector<PublishRecord> history;
+  snapshot.Scan(keys::History(revert.table()), [&](const std::string&, PublishRecord& publish) {
+    history.push_back(std::move(publish));
+    return std::ssize(history) < kHistoryLength;
+  });
+  auto at = std::ranges::find_if(history, [&](const PublishRecord& publish) {
+    return publish.reverted_to().empty() && LabelOf(publish.version()) == revert.reverted_to();
+  });
+  // The restored data is that publish and the appends before it.
+  std::vector<Context> contexts;
+  std::set<std::string> seen;
+  for (; at != history.end() && at->reverted_to().empty(); ++at) {
+    if (seen.insert(ContextKey(at->context())).second) {
+      const v1::Signal signal = signals::RecordOf(snapshot, revert.table(), at->context()).signal();
+      if (signal.origin() == v1::Signal::ORIGIN_REVERTED &&
+          signal.version() == LabelOf(at->version())) {
+        contexts.push_back(at->context());
+      }
+    }
+    if (at->version().target().replaces()) break;
+  }
+  return contexts;
+}
+
+bool HasCopy(const Version& version) {
+  return !version.archive_id().empty() && !version.released();
+}
+
 void Release(store::Transaction& transaction, Version& version) {
-  if (version.archive_id().empty()) return;
-  version.clear_archive_id();
+  if (!HasCopy(version)) return;
+  version.set_released(true);
   // Lets a collection that comes too early, or to another archive, be made up for.
   const auto session = keys::Session(version.session_id());
   if (std::optional<SessionRecord> record = transaction.Get(session)) {
-    record->mutable_version()->clear_archive_id();
+    record->mutable_version()->set_released(true);
     transaction.Put(session, *record);
   }
   SessionLink link;

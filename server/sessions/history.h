@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "server/sessions/parts.h"
 
@@ -25,10 +26,16 @@ bool Archives(const Parts& parts);
 void KeepCopy(const Parts& parts, backends::Backend& backend, Version& version);
 
 // Notes a publish for later conflicts and in the table's history, and lets go of the versions of
-// its target that are older than the newest `kept`.
+// its target that are older than the newest `kept` different ones.
 void NotePublish(store::Transaction& transaction, const SessionRecord& record, int64_t kept);
 
-// Lets go of a version's copy, if it has one, and clears its `archive_id`.
+// The contexts whose signals an earlier revert raised, for rows that `revert` has as well.
+std::vector<Context> StillRestored(store::Snapshot& snapshot, const v1::Session& revert);
+
+// Whether retention keeps a copy of the version.
+bool HasCopy(const Version& version);
+
+// Lets go of a version's copy, if it has one.
 void Release(store::Transaction& transaction, Version& version);
 
 }  // namespace tollkeeper::sessions

@@ -107,9 +107,12 @@ void WithdrawReplaced(Transaction& transaction, const SessionRecord& record) {
   const Target& target = record.version().target();
   const bool undoes = target.nested() && record.restored_revision() != 0;
   if (!target.replaces() && !undoes) return;
+  std::vector<Context> spared;
+  if (!target.replaces()) spared = StillRestored(transaction, session);
+  spared.push_back(session.context());
   // A revert takes the whole target back, and with it whatever was added since.
   signals::WithdrawIncluding(
-      transaction, session.table(), target.partition(), {&session.context(), 1},
+      transaction, session.table(), target.partition(), spared,
       {.reason = v1::Signal::REASON_REPLACED,
        .details = undoes
                       ? "its data was undone by a revert to version " + session.reverted_to()

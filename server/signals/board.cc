@@ -40,6 +40,23 @@ absl::StatusOr<v1::Signal> RaiseByHand(store::Transaction& transaction,
   return signal;
 }
 
+// Marks the publish that the standing signal vouches for, so that no revert picks it unasked.
+void NoteWithdrawn(store::Transaction& transaction, std::string_view table,
+                   const Context& context) {
+  const v1::Signal signal = RecordOf(transaction, table, context).signal();
+  if (signal.session_id().empty()) return;
+  store::Key<PublishRecord> key;
+  PublishRecord found;
+  transaction.Scan(store::keys::History(table), [&](const std::string& at, PublishRecord& publish) {
+    if (publish.session_id() != signal.session_id()) return publish.revision() >= signal.revision();
+    key.bytes = at;
+    found = std::move(publish);
+    return false;
+  });
+  found.set_withdrawn(true);
+  if (!key.bytes.empty()) transaction.Put(key, found);
+}
+
 }  // namespace
 
 absl::Status ValidateKey(std::string_view table, const Context& context) {
@@ -141,6 +158,7 @@ absl::StatusOr<v1::Signal> Withdraw(store::Store& store, const v1::WithdrawSigna
   return store::Request(actor, request.request_id(), request)
       .Once(store, [&](store::Transaction& transaction) -> absl::StatusOr<v1::Signal> {
         const Context context = Project(TableOf(transaction, request.table()), request.context());
+        NoteWithdrawn(transaction, request.table(), context);
         Withdraw(transaction, request.table(), context, withdrawal);
         return Ask(transaction, request.table(), context, {}).signal;
       });

@@ -6,7 +6,7 @@ import json
 
 import grpc
 import pytest
-from support.api import BAD, METHODS, NOT_NULL, Api, Event, reason_of, refused
+from support.api import BAD, LONG_CALLS, METHODS, NOT_NULL, Api, Event, reason_of, refused
 from support.daemon import Daemon, eventually
 
 SETTINGS = """
@@ -54,7 +54,7 @@ def outcome(api, name, fields):
     try:
         if METHODS[name].client_streaming:
             api.stream([fields])
-        elif METHODS[name].server_streaming:
+        elif METHODS[name].server_streaming and name not in LONG_CALLS:
             replies = getattr(api, name)(**fields)
             next(replies, None)
             replies.cancel()

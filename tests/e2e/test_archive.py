@@ -4,6 +4,8 @@ import json
 import os
 import random
 import signal
+import threading
+import time
 from pathlib import Path
 
 import grpc
@@ -11,6 +13,7 @@ import pytest
 from support.api import GOOD, NEWER, Api, refused
 from support.daemon import Daemon, eventually
 from support.history import PARTS, pin, publish_folder, read, rows, sha256, state_of
+from support.s3_proxy import S3Proxy
 
 
 class Folder:
@@ -336,3 +339,20 @@ def test_a_bad_url_stops_the_daemon_with_its_cause(tmp_path, url, words):
     with pytest.raises(AssertionError, match="did not start"):
         daemon.start()
     assert words in daemon.log
+
+
+def test_a_long_call_sends_heartbeats_and_the_client_waits_for_its_answer(serve, s3):
+    storage, silent = Bucket(s3), threading.Event()
+    with S3Proxy(s3) as proxy:
+        storage.settings = storage.settings.replace(s3.endpoint, proxy.endpoint)
+        api = serve(storage)
+        api.publish()
+        proxy.fault = lambda *_: silent.wait(9) and None
+        command = api.daemon.spawn("verify")
+        request, call = api.stub("VerifyArchive")
+        replies = call(request(), **api.options)
+        assert next(replies).ByteSize() == 0
+        time.sleep(1)
+        silent.set()
+        assert list(replies)[-1].intact
+        assert "is intact; read 2 objects" in command.communicate()[0]

@@ -9,7 +9,7 @@ import grpc
 import pytest
 from support.api import BAD, GOOD, MONDAY, NEWER, NOT_NULL, TUESDAY, Api, Session, Signal, refused
 from support.daemon import eventually
-from support.history import PARTS, pin, publish_folder, read, rows, state_of
+from support.history import PARTS, pin, publish_folder, read, rows, sha256, state_of
 
 
 def production(api, name="sales.csv"):
@@ -175,6 +175,7 @@ def test_each_target_retains_its_own_versions_past_the_length_of_the_history(sta
 
     oldest, older, _ = (publish(rows(number), MONDAY) for number in range(3))
     assert [bool(v.archive_id) for v in versions(api)] == [True, True, False]
+    api.CollectGarbage()
     with refused("NOT_FOUND", "keeps no copy"):
         api.Revert(table="sales", version=oldest.id)
 
@@ -242,6 +243,9 @@ def test_a_pin_cannot_name_another_tables_data_or_a_path(api):
     api.publish("secrets")
     forged = pin(api, "secrets")
     forged.read.table = "sales"
+    with refused("INVALID_ARGUMENT", "edited"):
+        read(api, pin=forged)
+    forged.id = ""
     with refused("INVALID_ARGUMENT", "other data"):
         read(api, pin=forged)
     forged.archive_id = "../" * 20 + "etc/"
@@ -269,3 +273,89 @@ def test_garbage_is_collected_unasked_and_a_retired_table_leaves_none(start_daem
     eventually(lambda: api.VerifyArchive().object_count == 6)
     api.RetireTable(table="sales")
     eventually(lambda: api.VerifyArchive().object_count == 0)
+
+
+def test_reverts_do_not_push_out_the_version_that_is_needed_next(api):
+    good, _, _ = (api.publish(data=rows(number)) for number in range(3))
+    for _ in range(6):
+        api.Revert(table="sales")
+        api.CollectGarbage()
+    api.Revert(table="sales", version=good.id)
+    assert production(api) == rows(0)
+
+
+def test_a_version_past_retention_can_be_named_while_a_pin_keeps_its_copy(api):
+    first = api.publish()
+    held = pin(api)
+    for number in range(4):
+        api.publish(data=rows(number))
+    api.CollectGarbage()
+    assert pin(api, version=first.id) == held
+    api.Revert(table="sales", version=first.id)
+    assert production(api) == GOOD
+
+
+def test_a_withdrawn_version_comes_back_only_by_name(api):
+    wrong = api.publish()
+    api.WithdrawSignal(table="sales")
+    api.publish(data=NEWER)
+    assert [version.withdrawn for version in versions(api)] == [False, True]
+    with refused("WRONG_STATE", "was withdrawn"):
+        api.Revert(table="sales")
+    assert api.Revert(table="sales", version=wrong.id).state == Session.STATE_PUBLISHED
+
+
+def test_data_that_was_mended_by_hand_is_the_current_data(api):
+    api.publish()
+    api.WithdrawSignal(table="sales")
+    (api.daemon.published / "sales.csv").write_bytes(NEWER)
+    api.EmitSignal(table="sales")
+    assert read(api, current={"table": "sales"}) == read(api, pin=pin(api)) == {"": NEWER}
+
+
+def test_degraded_data_is_pinned_only_by_name(api):
+    soft = api.audit(api.sealed(data=BAD), NOT_NULL, on_failure="ON_FAILURE_CONTINUE")
+    api.Publish(session_id=soft.id)
+    for call in (lambda: pin(api), lambda: read(api, current={"table": "sales"})):
+        with refused("WRONG_STATE", "not_null(id)"):
+            call()
+    assert read(api, pin=pin(api, version=soft.id)) == {"": BAD}
+
+
+def test_a_repeated_pin_is_the_first_one_though_the_table_has_moved(api):
+    api.publish()
+    first = pin(api, request_id="once")
+    newer = api.publish(data=NEWER)
+    assert pin(api, request_id="once") == first
+    first.version = newer.id
+    with refused("INVALID_ARGUMENT", "edited"):
+        api.CheckPin(pin=first)
+
+
+def test_a_pin_is_held_by_its_root_and_not_by_being_listed(api):
+    api.publish()
+    held = pin(api)
+    assert api.CheckPin(pin=held).held
+    (api.daemon.home / f"archive/roots/pin-{held.id}").unlink()
+    assert not api.CheckPin(pin=held).held
+    assert api.CheckPin(pin=pin(api)).held
+
+
+def test_publishing_the_same_data_mends_a_rotten_object(api):
+    api.publish()
+    [kept] = (api.daemon.home / "archive").rglob(sha256(GOOD))
+    kept.chmod(0o644)
+    kept.write_bytes(GOOD.replace(b"0", b"9"))
+    api.publish()
+    assert api.VerifyArchive().intact
+
+
+def test_objects_that_a_sync_has_just_brought_are_not_collected(start_daemon):
+    api = Api(start_daemon('archive.gc_interval = "2s"'))
+    old, new = (api.daemon.home / f"archive/objects/aa/{'aa' + digit * 62}" for digit in "01")
+    old.parent.mkdir(parents=True)
+    old.touch()
+    # It keeps arriving, with the age that it had at its source.
+    new.touch()
+    eventually(lambda: os.utime(new, (0, 0)) or not old.exists())
+    assert new.exists()

@@ -341,3 +341,12 @@ def parser(tmp_path_factory):
 def test_a_manifest_with_only_reads_has_no_checks_to_offer(parser):
     assert "no contract to apply" in parser("apply").expect(2).err
     assert "only [[reads]]" in parser("check", "-", "--contract", MANIFEST).expect(2).err
+
+
+def test_a_further_context_key_does_not_get_round_a_pin(daemon):
+    MANIFEST.write_text(SALES + "[tables.sales]\ncontext_keys = []\n")
+    daemon("apply", MANIFEST).expect(0)
+    publish(daemon, ONE)
+    daemon("pin").expect(0)
+    publish(daemon, TWO)
+    assert "is not pinned, but sales is" in daemon("path", "sales", *MONDAY).expect(3).err

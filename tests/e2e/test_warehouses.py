@@ -238,3 +238,17 @@ def test_the_grants_in_the_manual_suffice(postgres, start_daemon):
     warehouse.load(daemon, "(ds) VALUES (now())", "--unique", "id").expect(0)
     assert warehouse.ids() == [1]
     daemon("run", "mart.sales", "--backend", "through", "--unique", "id", "--", "true").expect(0)
+
+
+def test_a_read_that_takes_in_a_failed_days_rows_is_refused(daemon):
+    def audit(day, *checks):
+        context = ["--ctx", f"ds=2026-01-0{day}"]
+        return daemon("run", "sales", "--backend", "through", *context, *checks, "--", "true")
+
+    audit(1, "--min-rows", 1).expect(0)
+    audit(2, "--expect", "id = 1").expect(1)
+    daemon("path", "sales", *DAY).expect(0)
+    for flags in ([], ["--ctx", "day=2"]):
+        assert "ds=2026-01-02] is not ready" in daemon("path", "sales", *flags).expect(3).err
+    audit(2, "--min-rows", 1).expect(0)
+    daemon("path", "sales").expect(0)

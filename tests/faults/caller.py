@@ -7,7 +7,7 @@ import time
 import grpc
 from faults.history import Call
 from google.protobuf.message_factory import GetMessageClass
-from support.api import METHODS, reason_of
+from support.api import LONG_CALLS, METHODS, reason_of
 from tollkeeper.v1.sessions_service_pb2 import WriteRequest
 
 # In seconds: how long anything may take that is bound to happen. Only a failure waits that long.
@@ -94,6 +94,8 @@ class Caller:
             steps = [{"start": request}, *steps, {"completion": {}}]
             return stub((WriteRequest(**step) for step in steps), timeout=deadline)
         reply = stub(request, timeout=deadline)
+        if method in LONG_CALLS:
+            return list(reply)[-1]
         return list(reply)[-1].session if method == "Audit" else reply
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import pkgutil
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
@@ -24,6 +25,8 @@ METHODS = {
     for service in importlib.import_module(module.name).DESCRIPTOR.services_by_name.values()
     for method in service.methods
 }
+# These stream empty messages, and then their answer.
+LONG_CALLS = {"CreatePin", "CheckPin", "VerifyArchive", "CollectGarbage"}
 
 GOOD = b"id,amount\n1,10\n2,20\n"
 NEWER = b"id,amount\n3,30\n"
@@ -86,10 +89,14 @@ class Api:
 
     def __getattr__(self, name):
         request, call = self.stub(name)
+        if name in LONG_CALLS:
+            return lambda **fields: list(call(request(**fields), **self.options))[-1]
         return lambda **fields: call(request(**fields), **self.options)
 
     def later(self, name, **fields):
         """Starts an RPC, and returns its future."""
+        if name in LONG_CALLS:
+            return ThreadPoolExecutor(1).submit(getattr(self, name), **fields)
         request, call = self.stub(name)
         return call.future(request(**fields), **self.options)
 

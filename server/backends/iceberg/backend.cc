@@ -77,7 +77,7 @@ class IcebergBackend : public Backend {
   absl::StatusOr<std::unique_ptr<Source>> LocatePublished(std::string_view name,
                                                           const Context& context) override {
     ABSL_ASSIGN_OR_RETURN(Table table, Find(name));
-    ABSL_ASSIGN_OR_RETURN(const int64_t main, FindLabelled(table, ""));
+    ABSL_ASSIGN_OR_RETURN(const int64_t main, FindPinnable(table, ""));
     ABSL_ASSIGN_OR_RETURN(Schema schema, table.FindSchema(table.schema_id));
     return MakeSnapshotSource(storage_, options_.engine,
                               {std::move(table), std::move(schema), main, std::nullopt, context});
@@ -89,7 +89,7 @@ class IcebergBackend : public Backend {
 
   absl::StatusOr<std::string> FindVersion(std::string_view name, std::string_view label) override {
     ABSL_ASSIGN_OR_RETURN(const Table table, Find(name));
-    ABSL_ASSIGN_OR_RETURN(const int64_t snapshot, FindLabelled(table, label));
+    ABSL_ASSIGN_OR_RETURN(const int64_t snapshot, FindPinnable(table, label));
     return absl::StrCat(snapshot);
   }
 

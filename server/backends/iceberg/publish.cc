@@ -135,6 +135,8 @@ absl::StatusOr<std::vector<Change>> DecideRemainder(std::span<const Candidate> c
                        *candidate.staging.sealed));
     }
     changes.push_back(candidate.Promotion());
+    // The branch goes when the session ends, which stops a paused daemon even after a revert.
+    changes.back().kept_refs.push_back(BranchOf(candidate.session_id));
   }
   return changes;
 }

@@ -12,7 +12,7 @@ namespace tollkeeper::backends::iceberg {
 
 // As Backend::Restore(), FindVersion() and SetTag(). A label is a snapshot's id.
 absl::Status RestoreSnapshot(Catalog& catalog, Version& version, const Version& earlier);
-absl::StatusOr<int64_t> FindLabelled(const Table& table, std::string_view label);
+absl::StatusOr<int64_t> FindPinnable(const Table& table, std::string_view label);
 absl::Status SetPinTag(Catalog& catalog, const TableName& name, const std::string& tag,
                        std::string_view label);
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 from interop.iceberg.lake import ids
-from pyiceberg.types import StringType
+from pyiceberg.types import LongType, StringType
 from support.api import MONDAY, TUESDAY, Api, Session, refused
 from support.daemon import eventually
 from tollkeeper.v1.history_pb2 import Pin
@@ -104,6 +104,9 @@ def test_a_pin_keeps_its_snapshot_through_expiry_and_sweeps(lake):
     assert (pin.kind, pin.version, pin.archive_id) == (Pin.KIND_TAG, str(first), "")
     assert api.CreatePin(read={"table": name}, project="p").id == pin.id
     assert api.CheckPin(pin=pin).state == CheckPinResponse.STATE_CURRENT
+    assert api.CheckPin(pin=pin).held
+    other = api.CreatePin(read={"table": name.upper()}, project="q")
+    api.DeletePin(table=name.upper(), pin_id=other.id)
 
     second = publish(lake, name, ids(2))
     publish(lake, name, ids(3))
@@ -120,5 +123,47 @@ def test_a_pin_keeps_its_snapshot_through_expiry_and_sweeps(lake):
 
     api.DeletePin(table=name, pin_id=pin.id)
     assert list(lake.load(name).refs()) == ["main"]
+    assert not api.CheckPin(pin=pin).held
     expire(lake, name)
     assert api.CheckPin(pin=pin).state == CheckPinResponse.STATE_BROKEN
+
+
+def test_reverting_again_spares_the_contexts_whose_rows_stay(local):
+    api, name = Api(local.daemon), local.create()
+    days = [{"ds": str(day)} for day in (1, 2, 3)]
+    for day in (1, 2, 3):
+        publish(local, name, ids(day), "--ctx", f"ds={day}")
+    for rows in ([1, 2], [1, 2, 3]) * 2:
+        api.Revert(table=name)
+        assert local.published(name) == rows
+        assert [int(day["ds"]) for day in days if api.why_not(name, day) is None] == rows
+
+
+def test_an_audit_does_not_vouch_for_a_column_that_was_replaced_since(local):
+    api, name = Api(local.daemon), local.create()
+    with local.load(name).update_schema() as schema:
+        schema.add_column("amount", StringType())
+    publish(local, name, ids(1))
+    with local.load(name).update_schema() as schema:
+        schema.delete_column("amount")
+    with local.load(name).update_schema() as schema:
+        schema.add_column("amount", LongType())
+    publish(local, name, ids(2))
+    with refused("UNSUPPORTED", "no longer holds"):
+        api.Revert(table=name)
+
+    for column, state in [("amount", Session.STATE_ROLLED_BACK), ("id", Session.STATE_PUBLISHED)]:
+        assert local.published(name) == [1, 2]
+        api.ApplyContracts(
+            contracts=[{"table": name, "checks": [{"not_null": {"column": column}}]}]
+        )
+        assert api.Revert(table=name).state == state
+
+
+def test_a_snapshot_that_was_never_published_cannot_be_pinned(local):
+    api, name = Api(local.daemon), local.create()
+    publish(local, name, ids(1))
+    local.stage(name, ids(2)).passed()
+    [staged] = api.ListSessions(table=name, live_only=True).sessions
+    with refused("NOT_FOUND", "never published"):
+        api.CreatePin(read={"table": name}, version=staged.sealed_ref)

@@ -33,6 +33,9 @@ def peak_mb(daemon):
 def test_two_gigabytes(s3, start_daemon):
     bucket = s3.new_bucket()
     settings = f"""
+        [archive]
+        url = "{bucket}/archive"
+        {s3.settings()}
         [backends.files]
         staging = "{bucket}/staging"
         publish = "{bucket}/published"
@@ -61,7 +64,13 @@ def test_two_gigabytes(s3, start_daemon):
     daemon.restart()
     api.Publish(session_id=session.id)
     peaks["publish"] = peak_mb(daemon)
+    daemon.restart()
+    pin = api.CreatePin(read={"table": "big"})
+    assert pin.version == session.id
+    assert digest(reply.chunk for reply in api.ReadData(pin=pin)) == expected
+    peaks["read from the archive"] = peak_mb(daemon)
     daemon.kill()
+    shutil.rmtree(daemon.home / "archive-cache")
     shutil.rmtree(daemon.home / "cache")
 
     def published():

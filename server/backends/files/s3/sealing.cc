@@ -8,8 +8,8 @@
 #include "server/backends/files/sealing.h"
 #include "server/base/crypto.h"
 #include "server/base/hash_file.h"
-#include "server/core/text.h"
 #include "server/core/error.h"
+#include "server/core/text.h"
 
 namespace tollkeeper::backends::files::s3 {
 namespace {

@@ -91,7 +91,8 @@ class Connection:
     def call(self, request: Any, timeout: float | None = None, retry_for: float = math.inf) -> Any:
         """Makes a plain call, with one request id through all its attempts."""
         request = with_request_id(request)
-        return self.run(request, only, timeout=timeout, retry_for=retry_for)
+        read = last if METHODS[request.DESCRIPTOR.name].server_streaming else only
+        return self.run(request, read, timeout=timeout, retry_for=retry_for)
 
     def pages(self, request: Any) -> Iterator[Any]:
         request = copy.deepcopy(request)
@@ -138,6 +139,11 @@ def only(replies: Iterator[T]) -> T:
     if len(messages := list(replies)) != 1:
         raise errors.InternalError(f"the daemon gave {len(messages)} replies in place of one")
     return messages[0]
+
+
+def last(replies: Iterator[T]) -> T:
+    """A long call sends empty messages before its answer."""
+    return only(iter(list(replies)[-1:]))
 
 
 class Attempts:

@@ -49,15 +49,9 @@ class Pinning:
             checked = self._connection.call(api.CheckPinRequest(pin=entry.pin))
             if checked.state == api.CheckPinResponse.STATE_BROKEN:
                 self._lockfile.pins[key] = self._mend(entry.read, entry.pin, checked.details)
-            elif not self._is_held(entry.pin):
+            elif not checked.held:
                 current = checked.state == api.CheckPinResponse.STATE_CURRENT
                 self._lockfile.pins[key] = self._hold_again(entry.read, entry.pin, current)
-
-    def _is_held(self, pin: api.Pin) -> bool:
-        request = api.ListPinsRequest(table=pin.read.table, project=pin.project)
-        return any(
-            held.id == pin.id for page in self._connection.pages(request) for held in page.pins
-        )
 
     def _hold_again(self, read: api.Read, old: api.Pin, current: bool) -> api.Pin:
         """It may have been let go from another branch, and last only until the next collection."""

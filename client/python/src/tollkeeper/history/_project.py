@@ -112,6 +112,13 @@ class Project:
             if len(found) > 1:
                 raise _ambiguous(wanted, len(found))
             entry = found[0] if found else None
+        for key, wider in self.entries.items():
+            # The daemon may ignore the further keys, and would then give unpinned data.
+            if entry is None and wider.pin and key[0] == table and set(key[1]) <= set(context):
+                raise WrongStateError(
+                    f"{name_of(wanted)} is not pinned, but {name_of(wider.read)} is",
+                    "ask for that, or declare this context under [[reads]]",
+                )
         if entry is None and self._frozen:
             raise WrongStateError(
                 f"{self.lockfile_path} does not pin {name_of(wanted)}",

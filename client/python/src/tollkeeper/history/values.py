@@ -28,6 +28,8 @@ class Version:
     archived: bool
     # For a revert, the version that it brought back.
     reverted_to: str
+    # Somebody withdrew its signal.
+    withdrawn: bool
 
     @classmethod
     def from_proto(cls, version: api.PublishedVersion) -> Self:
@@ -45,6 +47,7 @@ class Version:
             list(version.failed_checks),
             bool(version.archive_id),
             version.reverted_to,
+            version.withdrawn,
         )
 
 
