@@ -18,7 +18,7 @@ class Format(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     FORMAT_UNSPECIFIED: _ClassVar[Format]
     FORMAT_CSV: _ClassVar[Format]
     FORMAT_PARQUET: _ClassVar[Format]
-    FORMAT_JSON_LINES: _ClassVar[Format]
+    FORMAT_JSONL: _ClassVar[Format]
 
 class Scope(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -88,7 +88,7 @@ class ErrorReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
 FORMAT_UNSPECIFIED: Format
 FORMAT_CSV: Format
 FORMAT_PARQUET: Format
-FORMAT_JSON_LINES: Format
+FORMAT_JSONL: Format
 SCOPE_UNSPECIFIED: Scope
 SCOPE_WRITTEN: Scope
 SCOPE_CONTEXT: Scope
@@ -458,16 +458,16 @@ class Bounds(_message.Message):
     def __init__(self, min: _Optional[float] = ..., max: _Optional[float] = ..., exclusive_min: _Optional[bool] = ..., exclusive_max: _Optional[bool] = ..., outside: _Optional[bool] = ...) -> None: ...
 
 class Threshold(_message.Message):
-    __slots__ = ("rows", "percent", "rows_within", "percent_within")
-    ROWS_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ("count", "percent", "count_within", "percent_within")
+    COUNT_FIELD_NUMBER: _ClassVar[int]
     PERCENT_FIELD_NUMBER: _ClassVar[int]
-    ROWS_WITHIN_FIELD_NUMBER: _ClassVar[int]
+    COUNT_WITHIN_FIELD_NUMBER: _ClassVar[int]
     PERCENT_WITHIN_FIELD_NUMBER: _ClassVar[int]
-    rows: int
+    count: int
     percent: float
-    rows_within: Bounds
+    count_within: Bounds
     percent_within: Bounds
-    def __init__(self, rows: _Optional[int] = ..., percent: _Optional[float] = ..., rows_within: _Optional[_Union[Bounds, _Mapping]] = ..., percent_within: _Optional[_Union[Bounds, _Mapping]] = ...) -> None: ...
+    def __init__(self, count: _Optional[int] = ..., percent: _Optional[float] = ..., count_within: _Optional[_Union[Bounds, _Mapping]] = ..., percent_within: _Optional[_Union[Bounds, _Mapping]] = ...) -> None: ...
 
 class Check(_message.Message):
     __slots__ = ("name", "severity", "threshold", "warn_threshold", "where", "scope", "not_null", "row_count", "unique", "primary_key", "condition", "query", "expression", "accepted_values", "range", "pattern", "length", "schema", "freshness", "references", "metric", "drift")
@@ -1120,7 +1120,7 @@ class Cursor(_message.Message):
     def __init__(self, revision: _Optional[int] = ..., epoch: _Optional[str] = ...) -> None: ...
 
 class PublishedVersion(_message.Message):
-    __slots__ = ("table", "context", "version", "session_id", "revision", "publish_time", "actor", "status", "audit", "failed_checks", "archive_id", "reverted_to")
+    __slots__ = ("table", "context", "version", "session_id", "revision", "publish_time", "actor", "status", "audit", "failed_checks", "archive_id", "reverted_to", "withdrawn")
     class ContextEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -1140,6 +1140,7 @@ class PublishedVersion(_message.Message):
     FAILED_CHECKS_FIELD_NUMBER: _ClassVar[int]
     ARCHIVE_ID_FIELD_NUMBER: _ClassVar[int]
     REVERTED_TO_FIELD_NUMBER: _ClassVar[int]
+    WITHDRAWN_FIELD_NUMBER: _ClassVar[int]
     table: str
     context: _containers.ScalarMap[str, str]
     version: str
@@ -1152,7 +1153,8 @@ class PublishedVersion(_message.Message):
     failed_checks: _containers.RepeatedScalarFieldContainer[str]
     archive_id: str
     reverted_to: str
-    def __init__(self, table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., version: _Optional[str] = ..., session_id: _Optional[str] = ..., revision: _Optional[int] = ..., publish_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., status: _Optional[_Union[Signal.Status, str]] = ..., audit: _Optional[_Union[Signal.AuditSummary, _Mapping]] = ..., failed_checks: _Optional[_Iterable[str]] = ..., archive_id: _Optional[str] = ..., reverted_to: _Optional[str] = ...) -> None: ...
+    withdrawn: bool
+    def __init__(self, table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., version: _Optional[str] = ..., session_id: _Optional[str] = ..., revision: _Optional[int] = ..., publish_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., actor: _Optional[str] = ..., status: _Optional[_Union[Signal.Status, str]] = ..., audit: _Optional[_Union[Signal.AuditSummary, _Mapping]] = ..., failed_checks: _Optional[_Iterable[str]] = ..., archive_id: _Optional[str] = ..., reverted_to: _Optional[str] = ..., withdrawn: _Optional[bool] = ...) -> None: ...
 
 class Read(_message.Message):
     __slots__ = ("table", "context", "connection", "query")
@@ -1310,12 +1312,14 @@ class RemoveContractRequest(_message.Message):
     def __init__(self, table: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class DraftContractRequest(_message.Message):
-    __slots__ = ("session_id", "table")
+    __slots__ = ("session_id", "table", "read_options")
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
+    READ_OPTIONS_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     table: str
-    def __init__(self, session_id: _Optional[str] = ..., table: _Optional[str] = ...) -> None: ...
+    read_options: ReadOptions
+    def __init__(self, session_id: _Optional[str] = ..., table: _Optional[str] = ..., read_options: _Optional[_Union[ReadOptions, _Mapping]] = ...) -> None: ...
 
 class DraftContractResponse(_message.Message):
     __slots__ = ("manifest",)
@@ -1397,14 +1401,16 @@ class RevertRequest(_message.Message):
     def __init__(self, table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., version: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class CreatePinRequest(_message.Message):
-    __slots__ = ("read", "version", "project")
+    __slots__ = ("read", "version", "project", "request_id")
     READ_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     PROJECT_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     read: Read
     version: str
     project: str
-    def __init__(self, read: _Optional[_Union[Read, _Mapping]] = ..., version: _Optional[str] = ..., project: _Optional[str] = ...) -> None: ...
+    request_id: str
+    def __init__(self, read: _Optional[_Union[Read, _Mapping]] = ..., version: _Optional[str] = ..., project: _Optional[str] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class CheckPinRequest(_message.Message):
     __slots__ = ("pin",)
@@ -1413,7 +1419,7 @@ class CheckPinRequest(_message.Message):
     def __init__(self, pin: _Optional[_Union[Pin, _Mapping]] = ...) -> None: ...
 
 class CheckPinResponse(_message.Message):
-    __slots__ = ("pin", "state", "details", "current_version")
+    __slots__ = ("pin", "state", "details", "current_version", "held")
     class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         STATE_UNSPECIFIED: _ClassVar[CheckPinResponse.State]
@@ -1428,11 +1434,13 @@ class CheckPinResponse(_message.Message):
     STATE_FIELD_NUMBER: _ClassVar[int]
     DETAILS_FIELD_NUMBER: _ClassVar[int]
     CURRENT_VERSION_FIELD_NUMBER: _ClassVar[int]
+    HELD_FIELD_NUMBER: _ClassVar[int]
     pin: Pin
     state: CheckPinResponse.State
     details: str
     current_version: str
-    def __init__(self, pin: _Optional[_Union[Pin, _Mapping]] = ..., state: _Optional[_Union[CheckPinResponse.State, str]] = ..., details: _Optional[str] = ..., current_version: _Optional[str] = ...) -> None: ...
+    held: bool
+    def __init__(self, pin: _Optional[_Union[Pin, _Mapping]] = ..., state: _Optional[_Union[CheckPinResponse.State, str]] = ..., details: _Optional[str] = ..., current_version: _Optional[str] = ..., held: _Optional[bool] = ...) -> None: ...
 
 class ListPinsRequest(_message.Message):
     __slots__ = ("table", "project", "page_size", "page_token")
@@ -1715,15 +1723,15 @@ class PluginSampleResponse(_message.Message):
     def __init__(self, table: _Optional[str] = ..., ids: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class OpenSessionRequest(_message.Message):
-    __slots__ = ("table", "context", "backend", "format", "lease", "run_key", "metadata", "queue", "inputs", "input_policy", "sql", "sql_dialect", "default_catalog", "default_schema", "dry_run", "mode", "request_id")
-    class InputPolicy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ("table", "context", "backend", "format", "lease", "run_key", "metadata", "queue", "inputs", "on_input_change", "sql", "dialect", "default_catalog", "default_schema", "dry_run", "mode", "request_id")
+    class OnInputChange(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
-        INPUT_POLICY_UNSPECIFIED: _ClassVar[OpenSessionRequest.InputPolicy]
-        INPUT_POLICY_MARK_STALE: _ClassVar[OpenSessionRequest.InputPolicy]
-        INPUT_POLICY_REFUSE: _ClassVar[OpenSessionRequest.InputPolicy]
-    INPUT_POLICY_UNSPECIFIED: OpenSessionRequest.InputPolicy
-    INPUT_POLICY_MARK_STALE: OpenSessionRequest.InputPolicy
-    INPUT_POLICY_REFUSE: OpenSessionRequest.InputPolicy
+        ON_INPUT_CHANGE_UNSPECIFIED: _ClassVar[OpenSessionRequest.OnInputChange]
+        ON_INPUT_CHANGE_MARK_STALE: _ClassVar[OpenSessionRequest.OnInputChange]
+        ON_INPUT_CHANGE_REFUSE: _ClassVar[OpenSessionRequest.OnInputChange]
+    ON_INPUT_CHANGE_UNSPECIFIED: OpenSessionRequest.OnInputChange
+    ON_INPUT_CHANGE_MARK_STALE: OpenSessionRequest.OnInputChange
+    ON_INPUT_CHANGE_REFUSE: OpenSessionRequest.OnInputChange
     class ContextEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -1747,9 +1755,9 @@ class OpenSessionRequest(_message.Message):
     METADATA_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
-    INPUT_POLICY_FIELD_NUMBER: _ClassVar[int]
+    ON_INPUT_CHANGE_FIELD_NUMBER: _ClassVar[int]
     SQL_FIELD_NUMBER: _ClassVar[int]
-    SQL_DIALECT_FIELD_NUMBER: _ClassVar[int]
+    DIALECT_FIELD_NUMBER: _ClassVar[int]
     DEFAULT_CATALOG_FIELD_NUMBER: _ClassVar[int]
     DEFAULT_SCHEMA_FIELD_NUMBER: _ClassVar[int]
     DRY_RUN_FIELD_NUMBER: _ClassVar[int]
@@ -1764,15 +1772,15 @@ class OpenSessionRequest(_message.Message):
     metadata: _containers.ScalarMap[str, str]
     queue: bool
     inputs: _containers.RepeatedCompositeFieldContainer[SignalKey]
-    input_policy: OpenSessionRequest.InputPolicy
-    sql: str
-    sql_dialect: str
+    on_input_change: OpenSessionRequest.OnInputChange
+    sql: bytes
+    dialect: str
     default_catalog: str
     default_schema: str
     dry_run: bool
     mode: WriteMode
     request_id: str
-    def __init__(self, table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., format: _Optional[_Union[Format, str]] = ..., lease: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., run_key: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., queue: _Optional[bool] = ..., inputs: _Optional[_Iterable[_Union[SignalKey, _Mapping]]] = ..., input_policy: _Optional[_Union[OpenSessionRequest.InputPolicy, str]] = ..., sql: _Optional[str] = ..., sql_dialect: _Optional[str] = ..., default_catalog: _Optional[str] = ..., default_schema: _Optional[str] = ..., dry_run: _Optional[bool] = ..., mode: _Optional[_Union[WriteMode, str]] = ..., request_id: _Optional[str] = ...) -> None: ...
+    def __init__(self, table: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ..., backend: _Optional[str] = ..., format: _Optional[_Union[Format, str]] = ..., lease: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., run_key: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ..., queue: _Optional[bool] = ..., inputs: _Optional[_Iterable[_Union[SignalKey, _Mapping]]] = ..., on_input_change: _Optional[_Union[OpenSessionRequest.OnInputChange, str]] = ..., sql: _Optional[bytes] = ..., dialect: _Optional[str] = ..., default_catalog: _Optional[str] = ..., default_schema: _Optional[str] = ..., dry_run: _Optional[bool] = ..., mode: _Optional[_Union[WriteMode, str]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class AwaitTurnRequest(_message.Message):
     __slots__ = ("session_id", "timeout")
