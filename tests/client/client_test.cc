@@ -81,7 +81,7 @@ TEST_F(ClientTest, RefusesToPublishFromAnInputThatChanged) {
   ASSERT_OK(session.Write(Upload::FromBytes(kGood)));
   ASSERT_OK(session.Audit(AuditPlan().Unchecked()));
   ASSERT_OK(Audited("input")->Publish());
-  EXPECT_THAT(session.Publish(), FailsWith(v1::INPUT_CHANGED));
+  EXPECT_THAT(session.Publish(), FailsWith(v1::INPUT_CHANGED, "out of date"));
 }
 
 TEST_F(ClientTest, OnlyItsOwnerRollsASessionBack) {

@@ -1,4 +1,4 @@
-"""What the clients publish, and where. Every row names its load, so a reader can tell its origin."""
+"""What the clients publish, and where. Every row names its load, so readers can trace it."""
 
 import enum
 from dataclasses import dataclass

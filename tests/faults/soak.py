@@ -1,4 +1,4 @@
-"""Keeps a steady load on both kinds of cluster, and fails if anything that they use keeps growing."""
+"""Keeps a steady load on both kinds of cluster, and fails if what they use keeps growing."""
 
 import argparse
 import collections

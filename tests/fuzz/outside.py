@@ -1,4 +1,4 @@
-"""Feeds mangled text to the parsers that only a whole program reaches, with no coverage to guide it.
+"""Feeds mangled text to the parsers that only a whole program reaches, without coverage.
 
 They are the HTTP API's paths and queries, and the command line's checks. Usage: outside.py SECONDS
 """

@@ -104,8 +104,10 @@ TARGETS = {
     ),
     "settings": ([f"[a]\nk = {v}\n[a.b]\nk = {v}" for v in VALUES], "settings/*.cc"),
     "sql": (
-        matches(r'(?:Expect|Query)\("([^"]+)"', "tests/audit/*.cc")
-        + ["SELECT E'\\'', $a$ ) $a$, `b` /* ( */ FROM {published} -- ;"],
+        [
+            *matches(r'(?:Expect|Query)\("([^"]+)"', "tests/audit/*.cc"),
+            "SELECT E'\\'', $a$ ) $a$, `b` /* ( */ FROM {published} -- ;",
+        ],
         "audit/duckdb/syntax_tree.cc",
     ),
 }

@@ -1,7 +1,8 @@
 """Real S3 servers on loopback, and a small client for them.
 
 As a program, it runs a command with a server in TOLLKEEPER_TEST_S3 (its endpoint),
-TOLLKEEPER_TEST_S3_BUCKET (an empty bucket), AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_REGION.
+TOLLKEEPER_TEST_S3_BUCKET (an empty bucket), AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and
+AWS_REGION.
 """
 
 import contextlib

@@ -57,7 +57,7 @@ absl::Status RestoreSnapshot(Catalog& catalog, Version& version, const Version& 
   ABSL_ASSIGN_OR_RETURN(staging.sealed, FindLabelled(*table, absl::StrCat(*then.sealed)));
   if (then.schema_id != table->schema_id) {
     ABSL_ASSIGN_OR_RETURN(const Schema now, table->FindSchema(table->schema_id));
-    const absl::StatusOr<Schema> audited = table->FindSchema(then.schema_id);
+    const absl::StatusOr<Schema> audited = table->FindSchema(then.schema_id.value_or(-1));
     version.set_reshaped(!audited.ok() || !StillHas(now, *audited));
     version.add_warnings(
         "the table's schema has changed since that version; a revert does not undo that, so "
