@@ -47,7 +47,8 @@ def _declared(scope, messages, enums):
             group = (
                 message.oneof_decl[field.oneof_index].name if field.HasField("oneof_index") else ""
             )
-            yield f"{name}.{field.name} = {field.number} {field.Label.Name(field.label)} {kind} {group}"
+            label = field.Label.Name(field.label)
+            yield f"{name}.{field.name} = {field.number} {label} {kind} {group}"
         yield from _declared(name, message.nested_type, message.enum_type)
 
 
