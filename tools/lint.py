@@ -38,11 +38,13 @@ class Tidy:
         self.include_roots = [ROOT, self.generated, ROOT / "client/cpp/include"]
         self.passed = tools.parent / "clang-tidy-passed"
         self.passed.mkdir(exist_ok=True)
-        self.commands: dict[str, str] = {
-            os.path.relpath(source, ROOT): entry["command"]
-            for entry in json.loads((build / "compile_commands.json").read_text())
-            for source in sources_of(Path(entry["file"]), build)
-        }
+        self.commands: dict[str, str] = {}
+        self.units: dict[str, str] = {}
+        for entry in json.loads((build / "compile_commands.json").read_text()):
+            unit = Path(entry["file"])
+            for source in {unit, *sources_of(unit)}:
+                self.commands[os.path.relpath(source, ROOT)] = entry["command"]
+                self.units[os.path.relpath(source, ROOT)] = os.path.relpath(unit, ROOT)
         self.lock = threading.Lock()
 
     def flags(self, command: str) -> list[str]:
@@ -83,7 +85,7 @@ class Tidy:
         for header in PRECOMPILED.findall(command):
             flags += ["-include-pch", str(self.precompiled(Path(header)))]
         run = subprocess.run(
-            [self.tools / "clang-tidy", "--quiet", file, "--", *flags],
+            [self.tools / "clang-tidy", "--quiet", "--config-file=.clang-tidy", file, "--", *flags],
             capture_output=True,
             text=True,
         )
@@ -99,7 +101,7 @@ def included(file: Path) -> list[str]:
     return [name.decode() for name in INCLUDE.findall(file.read_bytes())]
 
 
-def sources_of(unit: Path, build: Path) -> list[Path]:
+def sources_of(unit: Path) -> list[Path]:
     """The project's files in one unit of a unity build."""
     if unit.parent.name != "Unity":
         return [unit]
@@ -136,8 +138,12 @@ def main() -> int:
         succeeds([tools / "mypy", "--python-executable", sys.executable], typed),
     ]
     tidy = Tidy(tools, args.build.resolve())
+    sources = [file for file in cpp if file.endswith(".cc")]
+    # Most of the time goes on headers, so a whole run takes files together, as the build does.
+    if not args.files:
+        sources = sorted({tidy.units.get(file, file) for file in sources})
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results += pool.map(tidy.check, [file for file in cpp if file.endswith(".cc")])
+        results += pool.map(tidy.check, sources)
     print("lint passed" if all(results) else "lint failed")
     return 0 if all(results) else 1
 
