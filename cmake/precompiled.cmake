@@ -17,6 +17,12 @@ foreach(kind base grpc test)
   add_library(precompiled_${kind} OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
   target_link_libraries(precompiled_${kind} PRIVATE tollkeeper_common)
   target_precompile_headers(precompiled_${kind} PRIVATE ${${kind}_headers})
+  # Otherwise ccache takes the header that it writes for an input that changed. For our own files
+  # this would be unsafe: an edit during a build would leave a stale object in the cache.
+  if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "ccache$")
+    set_property(TARGET precompiled_${kind} APPEND PROPERTY CXX_COMPILER_LAUNCHER
+      sloppiness=pch_defines,time_macros,include_file_mtime,include_file_ctime)
+  endif()
 endforeach()
 target_compile_options(precompiled_test PRIVATE -O0)
 target_link_libraries(precompiled_test PRIVATE GTest::gmock)
