@@ -160,7 +160,7 @@ absl::Status Download::Advance() {
 absl::Status Download::Add(std::string_view chunk) {
   if (chunk.empty()) return absl::OkStatus();
   if (index_ == list_.files_size()) return NotAsListed();
-  out_.write(chunk.data(), std::ssize(chunk));
+  out_ << chunk;
   hash_.Add(chunk);
   written_ += std::ssize(chunk);
   return Advance();

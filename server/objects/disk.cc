@@ -52,8 +52,8 @@ absl::Status Walk(const Address& folder, absl::FunctionRef<void(const fs::path&,
   if (error == std::errc::no_such_file_or_directory) return absl::OkStatus();
   for (; !error && at != fs::recursive_directory_iterator(); at.increment(error)) {
     absl::StatusOr<Entry> entry = EntryOf({.path = at->path()});
-    if (entry.ok()) visit(at->path(), *std::move(entry));
     if (absl::IsUnavailable(entry.status())) return entry.status();
+    if (entry.ok()) visit(at->path(), *std::move(entry));
   }
   return error ? Cannot("list", folder, error.value()) : absl::OkStatus();
 }

@@ -154,7 +154,7 @@ TEST_F(FilesTest, RefusesUpFrontWhatItCannotHold) {
   EXPECT_THAT(backend().TargetOf(NewVersion("sales", {}, v1::WRITE_MODE_APPEND)),
               FailsWith(v1::UNSUPPORTED, "append"));
   EXPECT_THAT(OpenRegistry(home_.path(), "backends.files.publish = 's3://bucket'"),
-              FailsWith(v1::INVALID_ARGUMENT, "folder on this machine"));
+              FailsWith(v1::INVALID_ARGUMENT, "or both on disk"));
   Load(Parquet(std::string(200, '%')), {{"", "the longest name fits"}});
 }
 

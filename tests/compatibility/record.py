@@ -31,7 +31,7 @@ def fill(api, project):
     (project / "tollkeeper.toml").write_text(MANIFEST)
     api.daemon("pin", cwd=project).expect(0)
     api.EmitSignal(table="report", metadata={"by": "hand"}, request_id="emit")
-    for data in (NEWER, GOOD + b"4,40\n", GOOD + b"5,50\n"):
+    for data in (GOOD + b"3,30\n", NEWER, GOOD + b"4,40\n", GOOD + b"5,50\n"):
         api.publish(data=data)
     api.Revert(table="sales")
     for day in (MONDAY, TUESDAY):

@@ -248,7 +248,7 @@ def test_checks_and_inputs_reach_only_tables_that_the_caller_may_read(by):
     for fields in (
         {"table": "hr.pay", "dry_run": True},
         {"table": "sales.eu", "inputs": [{"table": "hr.pay"}]},
-        {"table": "sales.eu", "sql": "INSERT INTO sales.eu SELECT * FROM hr.pay"},
+        {"table": "sales.eu", "sql": b"INSERT INTO sales.eu SELECT * FROM hr.pay"},
     ):
         with refused("PERMISSION_DENIED", "hr.pay"):
             writer.OpenSession(**fields)

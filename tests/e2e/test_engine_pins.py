@@ -241,7 +241,7 @@ def test_a_delta_table_is_pinned_by_its_version(on_databricks):
 
     on_databricks.sql("DROP TABLE t_v9")
     assert on_databricks.state(pin) == "BROKEN"
-    pin.version = "10 WHERE true"
+    pin.id, pin.version = "", "10 WHERE true"
     assert on_databricks.state(pin) == "BROKEN"
     with refused("NOT_FOUND"):
         on_databricks.pin("absent")

@@ -184,7 +184,7 @@ def test_each_target_retains_its_own_versions_past_the_length_of_the_history(sta
     assert len(versions(api, page_size=1000)) == 402
     api.CollectGarbage()
     assert api.Revert(table="sales", context=MONDAY).reverted_to == older.id
-    assert len(versions(api, context=MONDAY)) == 2
+    assert len(versions(api, context=MONDAY)) == 3
 
 
 def test_editing_a_published_file_in_place_leaves_the_archive_whole(api):

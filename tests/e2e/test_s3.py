@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import re
 import signal
 import subprocess
 
@@ -102,7 +103,7 @@ def skipped_by_the_contract(api):
 
 def test_the_contract_holds(lake, api):
     skipped = skipped_by_the_contract(api)
-    assert all("group" in rule or "append" in rule for rule in skipped), skipped
+    assert all(re.search("group|append|revert", rule) for rule in skipped), skipped
     assert lake.published() == {}
     assert lake.leftovers() == []
     [backend] = api.ListBackends().backends

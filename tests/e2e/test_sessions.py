@@ -57,7 +57,7 @@ def test_an_upload_in_progress_holds_the_lease(local):
         ({"backend": "(scratch)"}, "NOT_FOUND", "scratch"),
         ({"request_id": "x" * 129}, "LIMIT_EXCEEDED", "request id"),
         ({"format": 99}, "INVALID_ARGUMENT", "format"),
-        ({"sql": "INSERT INTO other SELECT 1"}, "INVALID_SQL", "but not sales"),
+        ({"sql": b"INSERT INTO other SELECT 1"}, "INVALID_SQL", "but not sales"),
     ],
 )
 def test_a_bad_open_changes_nothing(local, fields, reason, words):

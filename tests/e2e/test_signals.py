@@ -190,11 +190,11 @@ def test_a_changed_input_makes_a_publish_stale_or_refuses_it(api):
     emit(api, "customers")
     read = api.EmitSignal(table="sales", context=MONDAY).revision
     sql = "INSERT INTO {0} SELECT * FROM sales JOIN customers USING (id) JOIN {0} USING (id)"
-    fresh = api.publish("fresh", context=MONDAY, sql=sql.format("fresh"))
+    fresh = api.publish("fresh", context=MONDAY, sql=sql.format("fresh").encode())
     assert ("sales", read) in [(i.table, i.revision) for i in fresh.inputs]
     assert api.why_not("fresh", MONDAY, refuse_stale=True) is None
 
-    lenient = api.audited("lenient", context=MONDAY, sql=sql.format("lenient"))
+    lenient = api.audited("lenient", context=MONDAY, sql=sql.format("lenient").encode())
     strict = api.audited(
         "strict", inputs=[{"table": "customers"}], on_input_change="ON_INPUT_CHANGE_REFUSE"
     )

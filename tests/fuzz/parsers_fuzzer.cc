@@ -72,7 +72,7 @@ struct Embedded : Scratch {
 void Contract(std::string_view text) {
   const auto parsed = contracts::Parse(text, "file", {{"NAME", "value"}});
   if (!Accepted(parsed)) return;
-  for (const v1::Contract& contract : *parsed) {
+  for (const v1::Contract& contract : parsed->contracts) {
     CHECK_OK(ValidateTable(contract.table()));
     CHECK(v1::Contract().ParseFromString(contract.SerializeAsString()));
     for (const v1::Check& check : contract.checks()) CHECK_OK(audit::Validate(check));

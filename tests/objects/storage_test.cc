@@ -59,7 +59,8 @@ TEST_F(StorageTest, WritesReadsAndRemovesFiles) {
   EXPECT_EQ(ReadFile(file), "text");
   EXPECT_EQ(*storage_->Read("file:" + file, 4), "text");
   EXPECT_THAT(storage_->Read(file, 3), FailsWith(v1::LIMIT_EXCEEDED, "3 bytes"));
-  EXPECT_THAT(storage_->Write(file, "other"), FailsWith(v1::BACKEND_UNAVAILABLE, "exists"));
+  ASSERT_OK(storage_->Write(file, "next"));
+  EXPECT_EQ(ReadFile(file), "next");
   EXPECT_EQ(Fetch({file, 4})->path, fs::canonical(file));
   EXPECT_THAT(Fetch({file, 5}), FailsWith(v1::INVALID_DATA, "5 bytes"));
   EXPECT_OK(storage_->Remove(file));
