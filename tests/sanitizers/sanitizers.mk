@@ -5,7 +5,7 @@
 REPORTS := $(CURDIR)/build-asan/reports
 asan:
 	rm -rf $(REPORTS) && mkdir -p $(REPORTS)
-	status=0; ASAN_OPTIONS=log_path=$(REPORTS)/asan:verify_asan_link_order=0 \
+	status=0; ASAN_OPTIONS=log_path=$(REPORTS)/asan:verify_asan_link_order=0:quarantine_size_mb=32 \
 	  UBSAN_OPTIONS=log_path=$(REPORTS)/ubsan:print_stacktrace=1 \
 	  TOLLKEEPER_SANITIZED=1 $(MAKE) -k test PRESET=asan || status=$$?; \
 	! grep -r "" $(REPORTS) && exit $$status
