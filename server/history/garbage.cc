@@ -9,6 +9,7 @@
 #include "server/archive/collect.h"
 #include "server/base/log.h"
 #include "server/base/periodic.h"
+#include "server/history/holds.h"
 #include "server/sessions/history.h"
 #include "server/sessions/records.h"
 
@@ -48,8 +49,10 @@ absl::StatusOr<v1::CollectGarbageResponse> CollectGarbage(const sessions::Parts&
 }
 
 std::jthread StartCollecting(const sessions::Parts& parts) {
-  if (!parts.archive.CheckWritable().ok()) return {};
   return Periodically(parts.options.gc_interval, [&parts] {
+    const absl::Status settled = SettleAbandoned(parts, parts.options.gc_interval);
+    LOG_IF(WARNING, !settled.ok()) << "cannot settle a pin" << Field("error", settled.message());
+    if (!parts.archive.CheckWritable().ok()) return;
     // A new object may belong to a sync whose roots have yet to arrive.
     const auto done =
         CollectGarbage(parts, /*dry_run=*/false, absl::Now() - parts.options.gc_interval);

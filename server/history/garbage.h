@@ -12,7 +12,8 @@ namespace tollkeeper::history {
 absl::StatusOr<v1::CollectGarbageResponse> CollectGarbage(
     const sessions::Parts& parts, bool dry_run, absl::Time older_than = absl::InfiniteFuture());
 
-// Does so now and then, until the thread is destroyed. `parts` must outlive it.
+// Does so now and then, and settles abandoned pins, until the thread is destroyed. `parts` must
+// outlive it.
 std::jthread StartCollecting(const sessions::Parts& parts);
 
 }  // namespace tollkeeper::history

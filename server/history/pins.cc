@@ -6,8 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "server/core/text.h"
 #include "server/core/time.h"
-#include "server/history/data.h"
-#include "server/signals/ledger.h"
+#include "server/history/holds.h"
 #include "server/store/page.h"
 #include "server/store/request.h"
 
@@ -20,14 +19,6 @@ using v1::Pin;
 constexpr size_t kProjectBytes = 64;
 constexpr size_t kVersionBytes = 256;
 
-store::Key<Pin> KeyOf(std::string_view table, std::string_view id) {
-  return store::keys::Pins(table) / id;
-}
-
-std::string RootOf(const Pin& pin) { return "pin-" + pin.id(); }
-
-std::string TagOf(const Pin& pin) { return absl::StrCat(backends::kPinTagPrefix, pin.id()); }
-
 // The same data gives the same id. It also shows up a lockfile's entry that a merge has mixed.
 std::string IdOf(const Pin& pin) {
   Pin data;
@@ -39,8 +30,6 @@ std::string IdOf(const Pin& pin) {
   return store::Fingerprint(data).substr(0, 24);
 }
 
-bool IsDamage(const absl::Status& status) { return ReasonOf(status) == v1::ARCHIVE_DAMAGED; }
-
 absl::Status CheckProject(std::string_view project) {
   const auto is_plain = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
   if (project.size() <= kProjectBytes && std::ranges::all_of(project, is_plain)) {
@@ -48,63 +37,6 @@ absl::Status CheckProject(std::string_view project) {
   }
   return Error(v1::INVALID_ARGUMENT, absl::StrCat("the project ", Quoted(project), " is not up to ",
                                                   kProjectBytes, " letters, digits, '-' and '_'"));
-}
-
-absl::Status HoldCopy(const sessions::Parts& parts, Data& data) {
-  ABSL_RETURN_IF_ERROR(parts.archive.CheckWritable());
-  const archive::Copy copy = CopyOf(data.pin);
-  const std::string label = absl::StrCat("pin ", data.pin.id(), " of ", copy.label);
-  absl::Status status;
-  if (!data.files) {
-    status = archive::Hold(parts.archive, RootOf(data.pin), {copy.id, copy.subject, label});
-  } else {
-    status = archive::Keep(parts.archive, RootOf(data.pin), label, {copy.subject, *data.files});
-  }
-  // Objects that were there already may be corrupt.
-  if (status.ok()) status = archive::Fetch(parts.archive, copy).status();
-  if (!IsDamage(status)) return status;
-  if (!data.files) data.files = FindInProduction(parts, data.pin);
-  if (!data.files) return status;
-  return archive::Keep(parts.archive, RootOf(data.pin), label, {copy.subject, *data.files},
-                       /*overwrite=*/true);
-}
-
-// Storage may tell letter case apart, so it is given the name as it was first published.
-absl::StatusOr<std::string> StoredName(const sessions::Parts& parts, const Pin& pin) {
-  return parts.store.Read([&](store::Snapshot& snapshot) -> absl::StatusOr<std::string> {
-    return signals::TableOf(snapshot, pin.read().table()).name();
-  });
-}
-
-// Has the storage keep the pin's version, or with `keep` false let it go.
-absl::Status SetTag(const sessions::Parts& parts, const Pin& pin, bool keep) {
-  ABSL_ASSIGN_OR_RETURN(const std::string table, StoredName(parts, pin));
-  ABSL_ASSIGN_OR_RETURN(backends::Backend * backend, BackendOf(parts, table));
-  return backend->SetTag(table, TagOf(pin), keep ? pin.version() : "");
-}
-
-// It asks the storage, since a pin is listed before it is held and after it is let go.
-absl::StatusOr<bool> IsHeld(const sessions::Parts& parts, const Pin& pin) {
-  if (pin.kind() == Pin::KIND_COPY) {
-    ABSL_ASSIGN_OR_RETURN(const auto root, parts.archive.Find(archive::Shelf::kRoots, RootOf(pin)));
-    return root.has_value();
-  }
-  if (pin.kind() != Pin::KIND_TAG) return true;
-  ABSL_ASSIGN_OR_RETURN(const std::string table, StoredName(parts, pin));
-  ABSL_ASSIGN_OR_RETURN(backends::Backend * backend, BackendOf(parts, table));
-  const absl::StatusOr<std::string> tagged = backend->FindVersion(table, TagOf(pin));
-  if (!tagged.ok() && !absl::IsNotFound(tagged.status())) return tagged.status();
-  return tagged.value_or("") == pin.version();
-}
-
-absl::Status LetGo(const sessions::Parts& parts, const Pin& pin) {
-  if (pin.kind() == Pin::KIND_COPY)
-    return parts.archive.Delete(archive::Shelf::kRoots, RootOf(pin));
-  if (pin.kind() != Pin::KIND_TAG) return absl::OkStatus();
-  // The table may have been dropped, or moved to another backend.
-  const absl::Status status = SetTag(parts, pin, /*keep=*/false);
-  return absl::IsNotFound(status) || ReasonOf(status) == v1::UNSUPPORTED ? absl::OkStatus()
-                                                                         : status;
 }
 
 absl::StatusOr<Pin> FindPin(store::Snapshot& snapshot, std::string_view table,
@@ -149,38 +81,30 @@ absl::StatusOr<Pin> CreatePin(const sessions::Parts& parts, const v1::CreatePinR
   Pin& pin = data.pin;
   pin.set_project(request.project());
   pin.set_id(IdOf(pin));
-  const auto key = KeyOf(pin.read().table(), pin.id());
+  if (pin.kind() == Pin::KIND_TAG) pin.set_tag(TagOf(pin));
 
-  // Listed first, so that a crash leaves nothing held that nobody can find.
-  bool fresh = false;
-  ABSL_ASSIGN_OR_RETURN(
-      const Pin listed,
-      parts.store.Write([&](store::Transaction& transaction) -> absl::StatusOr<Pin> {
-        if (std::optional<Pin> earlier = transaction.Get(key)) return *std::move(earlier);
-        Pin record = pin;
-        *record.mutable_create_time() = ToProto(transaction.now());
-        record.set_actor(actor);
-        if (pin.kind() == Pin::KIND_TAG) record.set_tag(TagOf(pin));
-        transaction.Put(key, record);
-        fresh = true;
-        return record;
-      }));
-  const absl::Status held = pin.kind() == Pin::KIND_COPY  ? HoldCopy(parts, data)
-                            : pin.kind() == Pin::KIND_TAG ? SetTag(parts, pin, /*keep=*/true)
-                                                          : absl::OkStatus();
-  if (held.ok()) {
-    return once.Once(parts.store,
-                     [&](store::Transaction&) -> absl::StatusOr<Pin> { return listed; });
+  const auto list = [&](store::Transaction& transaction) -> absl::StatusOr<Pin> {
+    const auto key = KeyOf(pin.read().table(), pin.id());
+    if (std::optional<Pin> earlier = transaction.Get(key)) return *std::move(earlier);
+    Pin record = pin;
+    *record.mutable_create_time() = ToProto(transaction.now());
+    record.set_actor(actor);
+    transaction.Put(key, record);
+    return record;
+  };
+  Pin listed;
+  const auto create = [&]() -> absl::Status {
+    ABSL_RETURN_IF_ERROR(Hold(parts, data));
+    ABSL_ASSIGN_OR_RETURN(listed, once.Once(parts.store, list));
+    return absl::OkStatus();
+  };
+  // A hold that is there already may be another store's, so a failure must not let it go.
+  ABSL_ASSIGN_OR_RETURN(const bool was_held, IsHeld(parts, pin));
+  ABSL_RETURN_IF_ERROR(was_held ? create() : ChangeAndSettle(parts, data, create));
+  if (was_held) {
+    ABSL_RETURN_IF_ERROR(Settle(parts, data));
   }
-  // After passing trouble the caller tries again, and another caller may have succeeded.
-  if (fresh && !absl::IsUnavailable(held)) {
-    LetGo(parts, pin).IgnoreError();
-    ABSL_RETURN_IF_ERROR(parts.store.Write([&](store::Transaction& transaction) {
-      transaction.Delete(key);
-      return absl::OkStatus();
-    }));
-  }
-  return held;
+  return listed;
 }
 
 absl::StatusOr<CheckPinResponse> CheckPin(const sessions::Parts& parts, const Pin& pin) {
@@ -196,7 +120,7 @@ absl::StatusOr<CheckPinResponse> CheckPin(const sessions::Parts& parts, const Pi
   const bool is_copy = pin.kind() == Pin::KIND_COPY;
   const absl::Status whole =
       is_copy ? archive::Inspect(parts.archive, CopyOf(pin)).status() : CheckTravel(parts, pin);
-  if (IsDamage(whole) || absl::IsNotFound(whole)) {
+  if (ReasonOf(whole) == v1::ARCHIVE_DAMAGED || absl::IsNotFound(whole)) {
     return answer(CheckPinResponse::STATE_BROKEN, whole.message());
   }
   ABSL_RETURN_IF_ERROR(whole);
@@ -250,11 +174,16 @@ absl::StatusOr<Pin> DeletePin(const sessions::Parts& parts, const v1::DeletePinR
                           return FindPin(snapshot, request.table(), request.pin_id());
                         }));
   if (repeated) return pin;
-  ABSL_RETURN_IF_ERROR(LetGo(parts, pin));
-  return once.Once(parts.store, [&](store::Transaction& transaction) -> absl::StatusOr<Pin> {
+  const auto unlist = [&](store::Transaction& transaction) -> absl::StatusOr<Pin> {
     transaction.Delete(KeyOf(request.table(), pin.id()));
     return pin;
-  });
+  };
+  Data data{.pin = pin};
+  ABSL_RETURN_IF_ERROR(ChangeAndSettle(parts, data, [&]() -> absl::Status {
+    ABSL_RETURN_IF_ERROR(LetGo(parts, pin));
+    return once.Once(parts.store, unlist).status();
+  }));
+  return pin;
 }
 
 }  // namespace tollkeeper::history

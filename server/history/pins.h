@@ -1,5 +1,4 @@
-// Pins. What holds one is in the storage: a root in the archive, or a tag. The store only lists
-// them.
+// The calls on pins. The store lists a pin only once its storage holds it.
 #pragma once
 
 #include "server/sessions/parts.h"

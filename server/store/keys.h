@@ -101,5 +101,8 @@ inline Range<SessionLink> Released() { return {"released/"}; }
 inline Range<v1::Pin> Pins() { return {"pin/"}; }
 inline Range<v1::Pin> Pins(std::string_view table) { return {Under("pin", table)}; }
 
+// Under random ids: pins that are being made or deleted, with the time that this began.
+inline Range<v1::Pin> UnsettledPins() { return {"unsettled-pin/"}; }
+
 }  // namespace keys
 }  // namespace tollkeeper::store

@@ -270,6 +270,51 @@ def test_a_pin_that_gc_overtakes_is_refused_and_not_left_hollow(start_daemon, st
     assert other.VerifyArchive().intact
 
 
+def test_a_late_try_does_not_bring_back_a_deleted_pin(start_daemon, storage, postgres):
+    store = postgres.new_database()
+    late, other = (
+        Api(start_daemon(storage.settings, store=store, env=storage.env)) for _ in range(2)
+    )
+    other.publish()
+    request = {"read": {"table": "sales"}, "request_id": "once"}
+    pinning = pause_at(late, "archive.before_hold", "CreatePin", **request)
+    made = other.CreatePin(**request)
+    other.DeletePin(table="sales", pin_id=made.id)
+    resume(late)
+    assert pinning.result() == made
+    assert not other.ListPins().pins
+    assert f"roots/pin-{made.id}" not in storage.list()
+
+
+@pytest.mark.parametrize("action", ["error", "kill"])
+def test_a_pin_that_was_cut_short_is_never_listed_and_is_cleared_away(serve, storage, action):
+    api = serve(storage, 'keep = 0\ngc_interval = "1s"')
+    api.publish()
+    api.daemon.restart(f"archive.after_root={action}")
+    with pytest.raises(grpc.RpcError):
+        pin(api)
+    assert any(name.startswith("roots/pin-") for name in storage.list())
+    api.daemon.restart()
+    assert not api.ListPins().pins
+    eventually(lambda: storage.list() == [])
+    assert api.VerifyArchive().intact
+
+
+def test_a_failed_pin_leaves_a_root_that_another_store_may_have_made(serve, storage):
+    api = serve(storage)
+    api.publish()
+    made = pin(api)
+    root = f"roots/pin-{made.id}"
+    held = storage.get(root)
+    api.DeletePin(table="sales", pin_id=made.id)
+    storage.put(root, held)
+    storage.delete(object_of(GOOD))
+    api.publish(data=NEWER)
+    with refused("ARCHIVE_DAMAGED"):
+        api.CreatePin(read={"table": "sales"}, version=made.version)
+    assert root in storage.list()
+
+
 def test_a_folder_synced_into_a_read_only_bucket_serves_pins_and_refuses_writes(
     serve, s3, tmp_path
 ):

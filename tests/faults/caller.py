@@ -66,7 +66,7 @@ class Caller:
             if call.reply is not None:
                 return call.reply
             # A publish that found the disk full may be rolled back, and then says so for good.
-            hopeless = call.error == "NO_SPACE" and tries >= 5
+            hopeless = call.error == "NO_SPACE" and tries >= 5 and method != "DeletePin"
             if not call.unsure or hopeless or call.end > give_up:
                 raise Refused(f"{method}: {call.error}: {call.details}")
             if call.error == "DEADLINE_EXCEEDED":
