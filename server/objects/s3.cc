@@ -53,7 +53,7 @@ void StartSdk() {
   // It is never shut down, since requests may be in flight until the process ends.
   static std::once_flag once;
   std::call_once(once, [] {
-    auto& options = *new Aws::SDKOptions;
+    static Aws::SDKOptions options;
     options.httpOptions.installSigPipeHandler = true;
     options.httpOptions.preservePathSeparators = true;
     Aws::InitAPI(options);

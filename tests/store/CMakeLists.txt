@@ -1,1 +1,1 @@
-tollkeeper_test(store_test SOURCES store_test.cc DEPS tollkeeper_store)
+tollkeeper_test(store_test SOURCES sqlite_log_test.cc store_test.cc DEPS tollkeeper_store)

@@ -158,7 +158,8 @@ class Sampled : public Backend {
 
 std::string Duck(const std::string& sql) {
   static AdbcConnection& connection = *[] {
-    auto* database = new AdbcDatabase{};
+    static AdbcDatabase storage{};
+    AdbcDatabase* database = &storage;
     auto* opened = new AdbcConnection{};
     AdbcError error{};
     CHECK(AdbcDatabaseNew(database, &error) == 0 &&
