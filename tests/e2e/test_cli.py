@@ -12,7 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support.daemon import BIN, ROOT, eventually
+from support.daemon import BIN, ROOT, SANITIZED, eventually
 
 GOOD = "id,amount\n1,10\n2,20\n"
 BAD = "id,amount\n1,10\n,20\n"
@@ -144,7 +144,8 @@ def test_an_upload_takes_constant_memory(daemon):
             peak = int(status.split("VmHWM:")[1].split()[0])
         time.sleep(0.01)
     assert client.returncode == 2
-    assert 0 < peak < 150 << 10
+    if not SANITIZED:
+        assert 0 < peak < 150 << 10
 
 
 def test_no_checks_is_refused_before_the_writer_runs(daemon):

@@ -1,13 +1,13 @@
 """Pins of rows behind a connection: copies from DuckDB and PostgreSQL, and Delta versions."""
 
 import hashlib
-import os
 from pathlib import Path
 
 import pytest
 from engines import stand_ins
 from engines.duckdb import DuckDb
 from support.api import Api, refused
+from support.daemon import SANITIZED
 from tollkeeper.v1.history_pb2 import Pin
 from tollkeeper.v1.history_service_pb2 import CheckPinResponse
 
@@ -224,8 +224,7 @@ def test_a_copy_may_be_larger_than_memory(warehouse):
     wide = "SELECT i, repeat(md5(i::text), 100) AS s FROM generate_series(1, 100000) g(i)"
     pin = warehouse.pin(query=wide)
     status = Path(f"/proc/{warehouse.api.daemon.process.pid}/status")
-    # A sanitizer has memory of its own.
-    if not os.environ.get("TOLLKEEPER_SANITIZED"):
+    if not SANITIZED:
         assert int(status.read_text().split("VmHWM:")[1].split()[0]) < 280_000
     same = "SELECT count(*), sum(length(s)) FROM pinned WHERE starts_with(s, md5(i::text))"
     assert warehouse.ask(pin, same) == [["100000", "320000000"]]

@@ -1,14 +1,16 @@
 .PHONY: asan ubsan tsan
 
 # Every test, under AddressSanitizer and UndefinedBehaviorSanitizer, which share one build. A test
-# may take a dead daemon for one that it killed, so any report fails the run by itself.
+# may take a dead daemon for one that it killed, so any report fails the run by itself. The
+# one line that is let through comes from a process that was killed during its search for leaks.
 REPORTS := $(CURDIR)/build-asan/reports
+ASAN := verify_asan_link_order=0:quarantine_size_mb=32:suppressions=$(CURDIR)/tests/sanitizers/asan.supp
 asan:
 	rm -rf $(REPORTS) && mkdir -p $(REPORTS)
-	status=0; ASAN_OPTIONS=log_path=$(REPORTS)/asan:verify_asan_link_order=0:quarantine_size_mb=32 \
+	status=0; ASAN_OPTIONS=log_path=$(REPORTS)/asan:$(ASAN) \
 	  UBSAN_OPTIONS=log_path=$(REPORTS)/ubsan:print_stacktrace=1 \
 	  TOLLKEEPER_SANITIZED=1 $(MAKE) -k test PRESET=asan || status=$$?; \
-	! grep -r "" $(REPORTS) && exit $$status
+	! grep -rv "Unable to get registers from thread" $(REPORTS) && exit $$status
 
 ubsan: asan
 

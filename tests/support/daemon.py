@@ -15,6 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("TOLLKEEPER_BUILD", "build")).resolve()
 BIN = BUILD / "bin"
+# A sanitizer has memory of its own, so bounds on memory do not hold under one.
+SANITIZED = bool(os.environ.get("TOLLKEEPER_SANITIZED"))
 
 
 def eventually(probe, seconds=20):
