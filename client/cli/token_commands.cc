@@ -1,7 +1,6 @@
 // Bearer tokens: token. It edits the access file, and calls no daemon.
 #include <openssl/rand.h>
 #include <openssl/sha.h>
-#include <toml++/toml.h>
 
 #include <array>
 #include <fstream>
@@ -15,6 +14,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/invocation.h"
 #include "client/cli/output.h"
+#include "cmake/safe_toml.h"
 #include "google/protobuf/struct.pb.h"
 
 namespace tollkeeper::cli {

@@ -1,7 +1,5 @@
 #include "tollkeeper/options.h"
 
-#include <toml++/toml.h>
-
 #include <array>
 #include <cstdlib>
 
@@ -13,6 +11,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "client/cpp/files.h"
+#include "cmake/safe_toml.h"
 #include "tollkeeper/status.h"
 
 namespace tollkeeper::client {

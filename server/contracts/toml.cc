@@ -1,5 +1,3 @@
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <charconv>
 #include <sstream>
@@ -7,6 +5,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "cmake/safe_toml.h"
 #include "re2/re2.h"
 #include "server/contracts/node.h"
 #include "server/core/error.h"
@@ -21,8 +20,8 @@ absl::Status TooDeep(std::string_view file, size_t line) {
   return Error(v1::LIMIT_EXCEEDED, absl::StrCat(file, ":", line, ": this is nested too deeply"));
 }
 
-// Refuses two things outside strings and comments that the library is not safe on: it overflows its
-// stack on a key of endless dots, and reaches unreachable code on some letters beyond ASCII.
+// Refuses two things outside strings and comments: a key of endless dots, which overflows the
+// library's stack, and letters beyond ASCII, which it explains badly.
 absl::Status CheckBareText(std::string_view text, std::string_view file) {
   static const LazyRE2 kLongString = {R"re((?s)"""(?:[^\\]|\\.)*?"{3,5}|'''.*?'{3,5})re"};
   static const LazyRE2 kStringOrComment = {R"("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#.*)"};

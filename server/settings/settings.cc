@@ -1,7 +1,6 @@
 #include "server/settings/settings.h"
 
 #include <re2/re2.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -13,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "cmake/safe_toml.h"
 #include "server/core/error.h"
 
 namespace tollkeeper::settings {

@@ -39,6 +39,15 @@ TEST(Settings, FaultsNameFileLineAndKey) {
   EXPECT_OK(settings.CheckAllRead());
 }
 
+TEST(Settings, TextThatTripsTheTomlLibraryIsReadOrRefused) {
+  for (const char* text : {"[\nk = 1", "k = +\"\uFE3F\"", "é = 1", "k = 1 \u3042"}) {
+    EXPECT_THAT(Settings().AddToml(text, "/s.toml"), FailsWith(v1::INVALID_ARGUMENT, "/s.toml:1"));
+  }
+  Settings settings;
+  ASSERT_OK(settings.AddToml("[t]\nk = \"\"\"a\\\n  é\"\"\"", "/s.toml"));
+  EXPECT_EQ(*settings["t"].String("k"), "aé");
+}
+
 TEST(Settings, ReadsUnitsAndLocations) {
   Settings settings;
   ASSERT_OK(
